@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+)
+
+// Client talks to a live API server. Checks get it only as a Reader.
+type Client struct {
+	rest   *rest.RESTClient
+	groups *cache.Expiring
+}
+
+// New returns a client with no rate limit of its own: the server's priority and fairness does that job.
+func New(config *rest.Config) (*Client, error) {
+	config = dynamic.ConfigFor(config)
+	config.QPS = -1
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{rest: client, groups: cache.NewExpiring()}, nil
+}
+
+// Request is one call on one object.
+type Request struct {
+	// Verb is get, create, update, patch or delete.
+	Verb            string
+	Resource        Resource
+	Namespace, Name string
+	Subresource     string
+	// Body is JSON; for a patch, a merge patch.
+	Body []byte
+	// DryRun takes a write through authorization, admission and validation, and stores nothing.
+	DryRun bool
+	// MetadataOnly asks for an answer that holds only the object's metadata.
+	MetadataOnly bool
+}
+
+// Right returns the right that the request takes.
+func (r Request) Right() Right {
+	return Right{r.Verb, r.Resource.GroupResource(), r.Subresource, r.Namespace, r.Name}
+}
+
+var methods = map[string]string{
+	"get": http.MethodGet, "create": http.MethodPost, "update": http.MethodPut, "patch": http.MethodPatch, "delete": http.MethodDelete,
+}
+
+// Do sends a request and returns the answer's body. A write is sent once: whether and when to try again after
+// a 429 is for the caller to say.
+func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
+	// Names come from annotations, error messages and policies, and must not be able to lead to another path.
+	if r.Name == "" || len(content.IsPathSegmentName(r.Name))+len(content.IsPathSegmentName(r.Namespace)) > 0 {
+		return nil, fmt.Errorf("%q in namespace %q cannot be the name of an object", r.Name, r.Namespace)
+	}
+	request := c.rest.Verb(methods[r.Verb]).AbsPath(r.Resource.path(r.Namespace, r.Name, r.Subresource))
+	if r.Verb != "get" {
+		contentType := "application/json"
+		if r.Verb == "patch" {
+			contentType = string(types.MergePatchType)
+		}
+		request.MaxRetries(0).Param("fieldManager", v1alpha1.FieldManager).SetHeader("Content-Type", contentType).Body(r.Body)
+	}
+	if r.DryRun {
+		request.Param("dryRun", "All")
+	}
+	if r.MetadataOnly {
+		request.SetHeader("Accept", metadataOnly("PartialObjectMetadata"))
+	}
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, c.explain(err, r.Resource, r.Right())
+	}
+	return result.Raw()
+}
+
+func metadataOnly(kind string) string {
+	return "application/json;as=" + kind + ";g=meta.k8s.io;v=v1,application/json"
+}
+
+// Get implements Reader.
+func (c *Client) Get(ctx context.Context, ref Ref, version string) (Object, error) {
+	object, err := c.get(ctx, ref, version)
+	if stale, ok := err.(*NotInstalledError); ok && stale.Version != version { //nolint:errorlint // get does not wrap it.
+		// The remembered version is gone, and forgotten by now. Another may serve the object.
+		return c.get(ctx, ref, version)
+	}
+	return object, err
+}
+
+func (c *Client) get(ctx context.Context, ref Ref, version string) (Object, error) {
+	resource, err := c.Resolve(ctx, ref.Kind, version)
+	if err != nil {
+		return Object{}, err
+	}
+	raw, err := c.Do(ctx, Request{Verb: "get", Resource: resource, Namespace: ref.Namespace, Name: ref.Name})
+	if err != nil {
+		return Object{}, err
+	}
+	return Parse(raw, resource.typeMeta())
+}
+
+// Authorize returns a *ForbiddenError unless the caller has the right.
+func (c *Client) Authorize(ctx context.Context, right Right) error {
+	var review authorizationv1.SelfSubjectAccessReview
+	review.SetGroupVersionKind(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"))
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb: right.Verb, Group: right.Resource.Group, Resource: right.Resource.Resource, Subresource: right.Subresource,
+		Namespace: right.Namespace, Name: right.Name,
+	}
+	body, err := json.Marshal(review)
+	if err != nil {
+		return err
+	}
+	answer, err := c.rest.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
+		SetHeader("Content-Type", "application/json").Body(body).DoRaw(ctx)
+	if err != nil {
+		return fmt.Errorf("asking for the right to %s: %w", right, err)
+	}
+	if err := Unmarshal(answer, &review); err != nil {
+		return err
+	}
+	if !review.Status.Allowed {
+		return &ForbiddenError{right}
+	}
+	return nil
+}

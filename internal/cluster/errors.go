@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// NotInstalledError says that the cluster does not serve a kind.
+type NotInstalledError struct {
+	Kind    Kind
+	Version string
+}
+
+func (e *NotInstalledError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("the cluster does not serve %s %s", e.Kind, e.Version))
+}
+
+// IsNotInstalled reports whether err says that the cluster does not serve a kind.
+func IsNotInstalled(err error) bool {
+	_, ok := errors.AsType[*NotInstalledError](err)
+	return ok
+}
+
+// IsAbsent reports whether err says that an object, or its whole kind, does not exist.
+func IsAbsent(err error) bool {
+	return apierrors.IsNotFound(err) || IsNotInstalled(err)
+}
+
+// Right is something that RBAC can allow.
+type Right struct {
+	Verb        string
+	Resource    schema.GroupResource
+	Subresource string
+	// Namespace and Name narrow the right; empty, it is the right to all.
+	Namespace, Name string
+}
+
+func (r Right) String() string {
+	return strings.TrimSuffix(r.Verb+" "+r.Resource.String()+"/"+r.Subresource, "/")
+}
+
+// ForbiddenError names a right that the caller lacks.
+type ForbiddenError struct {
+	Right Right
+}
+
+func (e *ForbiddenError) Error() string {
+	return "the right to " + e.Right.String() + " is missing"
+}
+
+// explain turns the server's answer to a request into this package's errors, where one of them applies.
+func (c *Client) explain(err error, resource Resource, right Right) error {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case !ok:
+		return err
+	// Admission answers 403 too, and no right would help with that.
+	case apierrors.IsForbidden(err) && strings.Contains(status.ErrStatus.Message, " cannot "+right.Verb+" resource "):
+		return &ForbiddenError{right}
+	// A 404 that names no object is about the path: the version is no longer served, and the object may well exist.
+	case apierrors.IsNotFound(err) && (status.ErrStatus.Details == nil || status.ErrStatus.Details.Name == ""):
+		c.Forget(resource.Group)
+		return &NotInstalledError{Kind{Group: resource.Group, Kind: resource.Kind}, resource.Version}
+	default:
+		return err
+	}
+}

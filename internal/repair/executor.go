@@ -1,0 +1,93 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+// Executor carries out plans.
+type Executor struct {
+	Client *cluster.Client
+	Clock  clock.Clock
+	// Home is unjam's own Namespace, on which a hold stops everything.
+	Home string
+}
+
+// Stop is the error of a repair that may not or must not go on. It has changed nothing that a client can see,
+// so it costs no attempt.
+type Stop struct {
+	// Reason is ReasonHeld, ReasonRefused or ReasonForbidden.
+	Reason  string
+	Message string
+	// Missing is the right that is lacking, for ReasonForbidden.
+	Missing *cluster.Right
+	// Final says that trying the same plan again would end the same way, and would itself disturb the cluster.
+	Final bool
+}
+
+func (s *Stop) Error() string { return s.Message }
+
+func refused(format string, args ...any) *Stop {
+	return &Stop{Reason: v1alpha1.ReasonRefused, Message: fmt.Sprintf(format, args...)}
+}
+
+// ErrOutdated says that the cluster has changed since the plan was made, so a new one is needed. It costs no attempt.
+var ErrOutdated = errors.New("the object changed after the plan was made")
+
+// Rehearse finds out, without changing anything, whether a hold, a missing right or the API server would stop the plan.
+// Besides a *Stop and ErrOutdated, it returns the errors of a cluster that could not answer.
+func (e *Executor) Rehearse(ctx context.Context, plan Plan) error {
+	for _, step := range plan.Steps {
+		if err := step.rehearse(ctx, e); err != nil {
+			return classify(err)
+		}
+	}
+	return nil
+}
+
+// Run carries out a plan, reporting the progress of long steps. Its errors are those of Rehearse. After any but
+// a *Stop and ErrOutdated, a write may or may not have been made.
+func (e *Executor) Run(ctx context.Context, plan Plan, progress func(v1alpha1.Progress)) error {
+	for _, step := range plan.Steps {
+		if err := step.run(ctx, e, progress); err != nil {
+			return classify(err)
+		}
+	}
+	return nil
+}
+
+func classify(err error) error {
+	if forbidden, ok := errors.AsType[*cluster.ForbiddenError](err); ok {
+		return &Stop{Reason: v1alpha1.ReasonForbidden, Message: forbidden.Error(), Missing: &forbidden.Right}
+	}
+	return err
+}
+
+// write sends one locked write on an object, unless that is held.
+func (e *Executor) write(ctx context.Context, object *cluster.Meta, request cluster.Request) error {
+	if err := e.CheckHolds(ctx, object); err != nil {
+		return err
+	}
+	resource, err := e.Client.Resolve(ctx, object.Ref().Kind, object.GroupVersionKind().Version)
+	if err == nil {
+		request.Resource, request.Namespace, request.Name = resource, object.Namespace, object.Name
+		_, err = e.Client.Do(ctx, request)
+	}
+	rejections := []func(error) bool{apierrors.IsForbidden, apierrors.IsInvalid, apierrors.IsBadRequest, apierrors.IsRequestEntityTooLargeError}
+	switch {
+	case apierrors.IsConflict(err) || cluster.IsAbsent(err):
+		return ErrOutdated
+	case slices.ContainsFunc(rejections, func(is func(error) bool) bool { return is(err) }):
+		return refused("the API server rejects the change to %s: %v", object.Ref(), err)
+	default:
+		return err
+	}
+}

@@ -1,0 +1,66 @@
+// Package repair holds the few kinds of step that a plan is made of, and the executor: the only code that writes to
+// objects that are not unjam's own.
+package repair
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// Plan is a repair, as data. The zero Plan means that there is none.
+type Plan struct {
+	Steps []Step
+	// Refusal says why a repair would be unsafe, and what a person can do. A plan that has one has no steps.
+	Refusal string
+	// Consent is what it takes to run the plan unasked, and Caution says why where that is more than a rule in Auto.
+	Consent Consent
+	Caution string
+	// NotBefore is the earliest time at which the plan is safe, and Wait says why.
+	NotBefore time.Time
+	Wait      string
+	// Before holds the values that the plan overwrites, by field.
+	Before map[string]string
+}
+
+// Consent is how deliberately a repair must have been asked for.
+type Consent int
+
+const (
+	// AnyRule lets every rule in Auto run the plan.
+	AnyRule Consent = iota
+	// ByName asks for a rule, or a command line, that names the target.
+	ByName
+	// ByPerson makes Auto count as Approve.
+	ByPerson
+)
+
+// Refuse returns the plan not to repair.
+func Refuse(format string, args ...any) Plan {
+	return Plan{Refusal: fmt.Sprintf(format, args...)}
+}
+
+// Step is one write, or one run of writes. Only this package can define a kind of step, or carry one out.
+type Step interface {
+	// Show describes the step to a person.
+	Show() v1alpha1.Step
+
+	// identity changes when the step would do something else, and not with unrelated changes to its objects.
+	identity() string
+	// rehearse finds out, without changing anything and in a few requests, whether the step would be stopped.
+	rehearse(ctx context.Context, e *Executor) error
+	// run carries the step out. Running it again after an interruption is safe.
+	run(ctx context.Context, e *Executor, progress func(v1alpha1.Progress)) error
+}
+
+// Digest is the same for two plans exactly if they do the same.
+func (p Plan) Digest() string {
+	identities := make([]any, len(p.Steps))
+	for i, step := range p.Steps {
+		identities[i] = step.identity()
+	}
+	return text.Digest(identities...)
+}
