@@ -19,6 +19,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/testbed/kapp"
+	"github.com/unjam/unjam/internal/testbed/olm"
 )
 
 // Options says what a Cluster needs beyond etcd and the API server.
@@ -36,7 +40,7 @@ type Options struct {
 type Cluster struct {
 	// Config is an administrator's, with no client-side rate limit.
 	Config *rest.Config
-	// Client is an administrator's, uncached. It knows the built-in kinds, CRDs and unjam's API.
+	// Client is an administrator's, uncached. It knows the built-in kinds, CRDs, unjam's API and the stand-ins' kinds.
 	Client client.WithWatch
 	// Kubeconfig is the path of a file that holds Config.
 	Kubeconfig string
@@ -140,7 +144,7 @@ func (c *Cluster) connect() (err error) {
 		return err
 	}
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, v1alpha1.AddToScheme, kapp.AddToScheme, olm.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}

@@ -20,11 +20,20 @@ const (
 	pollTimeout  = time.Minute
 )
 
-// WaitFor polls until done reports true, for a minute at most. An error from done means "not yet";
-// the last one is reported, with what, if time runs out.
+// WaitFor is Until for a minute at most. If time runs out, the error names what was awaited.
 func WaitFor(ctx context.Context, what string, done func(context.Context) (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	if err := Until(ctx, done); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
+}
+
+// Until polls until done reports true. An error from done means "not yet"; the last one is reported if ctx ends.
+func Until(ctx context.Context, done func(context.Context) (bool, error)) error {
 	var last error
-	err := wait.PollUntilContextTimeout(ctx, pollInterval, pollTimeout, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		ok, err := done(ctx)
 		if ctx.Err() == nil {
 			last = err
@@ -32,7 +41,7 @@ func WaitFor(ctx context.Context, what string, done func(context.Context) (bool,
 		return ok && err == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("waiting for %s: %w", what, errors.Join(err, last))
+		return errors.Join(err, last)
 	}
 	return nil
 }

@@ -1,0 +1,131 @@
+package kapp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	appLabel   = "kapp.k14s.io/app"
+	maxBackoff = 3 * time.Second
+)
+
+func (c *Controller) reconcileApp(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	var app App
+	if err := c.client.Get(ctx, req.NamespacedName, &app); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if app.Spec.Paused || app.Spec.Canceled {
+		app.Status.ObservedGeneration, app.Status.FriendlyDescription = app.Generation, "Canceled/paused"
+		return ctrl.Result{}, c.client.Status().Update(ctx, &app)
+	}
+	return c.run(ctx, &app, &app.Status, app.Spec.Fetch...)
+}
+
+func (c *Controller) reconcileRepository(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	var repository PackageRepository
+	if err := c.client.Get(ctx, req.NamespacedName, &repository); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if repository.Spec.Paused {
+		repository.Status.ObservedGeneration, repository.Status.FriendlyDescription = repository.Generation, "Paused"
+		return ctrl.Result{}, c.client.Status().Update(ctx, &repository)
+	}
+	return c.run(ctx, &repository, &repository.Status, repository.Spec.Fetch)
+}
+
+// run deploys if the spec has changed or a retry is due. status points into obj.
+func (c *Controller) run(ctx context.Context, obj client.Object, status *AppStatus, sources ...Fetch) (ctrl.Result, error) {
+	if status.ObservedGeneration == obj.GetGeneration() {
+		if status.Is(ReconcileSucceeded) {
+			return ctrl.Result{}, nil
+		}
+		if wait := time.Until(status.Deploy.UpdatedAt.Add(maxBackoff)); status.Is(ReconcileFailed) && wait > 0 {
+			return ctrl.Result{RequeueAfter: wait}, nil
+		}
+	}
+
+	// An App keeps its error during a retry.
+	lastError := status.UsefulErrorMessage
+	status.Status = reconciling(obj.GetGeneration())
+	status.UsefulErrorMessage = lastError
+	status.Deploy = Deploy{StartedAt: metav1.Now(), Kapp: status.Deploy.Kapp}
+	if err := c.client.Status().Update(ctx, obj); err != nil {
+		return ctrl.Result{}, err
+	}
+
+	label := labelOf(obj)
+	err := c.deploy(ctx, obj.GetNamespace(), label, sources)
+	status.Deploy.Finished, status.Deploy.UpdatedAt = true, metav1.Now()
+	status.Deploy.Kapp.AssociatedResources.Label = label.String()
+	if err != nil {
+		status.Deploy.ExitCode, status.Deploy.Stderr = 1, err.Error()
+		status.Status = failed(obj.GetGeneration(), "Deploying: Error (see .status.usefulErrorMessage for details)", err.Error())
+		status.ConsecutiveReconcileFailures++
+	} else {
+		status.Status = succeeded(obj.GetGeneration())
+		status.ConsecutiveReconcileFailures = 0
+	}
+	return ctrl.Result{}, c.client.Status().Update(ctx, obj)
+}
+
+// labelOf marks what obj deploys. As with kapp, the value is a long number that gives no name away.
+func labelOf(obj client.Object) labels.Set {
+	hash := fnv.New64()
+	_, _ = hash.Write([]byte(obj.GetUID()))
+	return labels.Set{appLabel: strconv.FormatUint(hash.Sum64(), 10)}
+}
+
+func (c *Controller) deploy(ctx context.Context, namespace string, label labels.Set, sources []Fetch) error {
+	for _, source := range sources {
+		manifests, found := c.fetch(source)
+		if !found {
+			return fmt.Errorf("vendir: Error: Syncing directory '0': Fetching image %s: not found", source.ImgpkgBundle.Image)
+		}
+		documents := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifests))
+		for {
+			var obj unstructured.Unstructured
+			if err := documents.Decode(&obj); errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return err
+			}
+			obj.SetLabels(labels.Merge(obj.GetLabels(), label))
+			if err := c.apply(ctx, namespace, &obj); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// apply wraps the API server's own refusal as kapp does.
+func (c *Controller) apply(ctx context.Context, namespace string, obj *unstructured.Unstructured) error {
+	namespaced, err := c.client.IsObjectNamespaced(obj)
+	if err != nil {
+		return err
+	}
+	scope := "cluster"
+	if namespaced {
+		obj.SetNamespace(namespace)
+		scope = "namespace: " + namespace
+	}
+	resource := fmt.Sprintf("%s/%s (%s) %s", strings.ToLower(obj.GetKind()), obj.GetName(), obj.GetAPIVersion(), scope)
+	if err := c.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner("kapp"), client.ForceOwnership); err != nil {
+		return fmt.Errorf("kapp: Error: update %s:\n  Updating resource %s:\n    API server says: %w", resource, resource, err)
+	}
+	return nil
+}
