@@ -11,6 +11,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/migrate"
 )
 
 // Executor carries out plans.
@@ -19,6 +20,8 @@ type Executor struct {
 	Clock  clock.Clock
 	// Home is unjam's own Namespace, on which a hold stops everything.
 	Home string
+	// Budget, if set, bounds the bytes that all migrations together rewrite.
+	Budget *migrate.Budget
 }
 
 // Stop is the error of a repair that may not or must not go on. It has changed nothing that a client can see,

@@ -1,0 +1,117 @@
+package migrate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+// settleTime is how long after a change of a CRD an object can still be stored in the former storage version: a request
+// that began before the change runs for up to the API server's timeout of a minute. The extra second is the resolution
+// of the times in managedFields.
+const settleTime = 61 * time.Second
+
+var crds = cluster.Resource{
+	GroupVersionResource: apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"),
+	Kind:                 cluster.CRD.Kind,
+}
+
+// CRD is a CustomResourceDefinition.
+type CRD struct {
+	cluster.Meta
+	Spec   apiextensionsv1.CustomResourceDefinitionSpec   `json:"spec"`
+	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
+}
+
+// StorageVersion returns the version in which objects are written.
+func (c *CRD) StorageVersion() string {
+	for _, version := range c.Spec.Versions {
+		if version.Storage {
+			return version.Name
+		}
+	}
+	return ""
+}
+
+// StaleVersions returns the other versions that are listed as stored.
+func (c *CRD) StaleVersions() []string {
+	return slices.DeleteFunc(slices.Clone(c.Status.StoredVersions), func(name string) bool { return name == c.StorageVersion() })
+}
+
+// ServedVersions returns the versions that can be read and written, the storage version first if it is one of them.
+func (c *CRD) ServedVersions() []string {
+	var served []string
+	for _, version := range c.Spec.Versions {
+		switch {
+		case version.Served && version.Storage:
+			served = slices.Insert(served, 0, version.Name)
+		case version.Served:
+			served = append(served, version.Name)
+		}
+	}
+	return served
+}
+
+// ConvertsByWebhook reports whether a webhook converts between versions. Otherwise the API server changes the
+// apiVersion and drops the fields that the other version lacks.
+func (c *CRD) ConvertsByWebhook() bool {
+	return c.Spec.Conversion != nil && c.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+}
+
+// SettledAt returns the time from which every write is stored in the storage version, or zero if the CRD does not show
+// when it last changed.
+func (c *CRD) SettledAt() time.Time {
+	changed := c.LastWriter().Time
+	if changed.IsZero() {
+		return time.Time{}
+	}
+	return changed.Add(settleTime)
+}
+
+func (c *CRD) version(name string) *apiextensionsv1.CustomResourceDefinitionVersion {
+	for i, version := range c.Spec.Versions {
+		if version.Name == name {
+			return &c.Spec.Versions[i]
+		}
+	}
+	return nil
+}
+
+// resource says where a version is served. Discovery would say the same, but it trails a change of the CRD.
+func (c *CRD) resource(version string) cluster.Resource {
+	resource := cluster.Resource{Kind: c.Spec.Names.Kind, Namespaced: c.Spec.Scope == apiextensionsv1.NamespaceScoped}
+	resource.Group, resource.Version, resource.Resource = c.Spec.Group, version, c.Spec.Names.Plural
+	return resource
+}
+
+// read returns the CRD as it is now, provided that it is still the same object.
+func (m *Migrator) read(ctx context.Context, planned *cluster.Meta) (*CRD, error) {
+	object, err := m.get(ctx, cluster.Request{Resource: crds, Name: planned.Name})
+	if err := sameCRD(planned, &object.Meta, err); err != nil {
+		return nil, err
+	}
+	return cluster.Decode[CRD](object)
+}
+
+// recheck returns the CRD's metadata as it is now, provided that its spec has not changed and the guard has no objection.
+func (m *Migrator) recheck(ctx context.Context, crd *CRD) (*cluster.Meta, error) {
+	object, err := m.get(ctx, cluster.Request{Resource: crds, Name: crd.Name, MetadataOnly: true})
+	if err := sameCRD(&crd.Meta, &object.Meta, err); err != nil {
+		return nil, err
+	}
+	if object.Generation != crd.Generation {
+		return nil, ErrChanged
+	}
+	return &object.Meta, m.guard(ctx, &object.Meta)
+}
+
+func sameCRD(before, now *cluster.Meta, readErr error) error {
+	if cluster.IsAbsent(readErr) || readErr == nil && (now.UID != before.UID || now.DeletionTimestamp != nil) {
+		return ErrChanged
+	}
+	return readErr
+}

@@ -1,0 +1,99 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/migrate"
+	"github.com/unjam/unjam/internal/text"
+	"github.com/unjam/unjam/internal/watch"
+)
+
+// Migrate rewrites every object of a CRD in its storage version, and then takes the others off status.storedVersions.
+type Migrate struct {
+	CRD  cluster.Meta
+	From []string
+	To   string
+	// Save, if set, accepts the loss of fields that the storage version lacks: see migrate.Migrator.
+	Save func(cluster.Object) error
+}
+
+// Show implements Step. No kubectl command does this safely.
+func (s Migrate) Show() v1alpha1.Step {
+	return v1alpha1.Step{
+		Description: fmt.Sprintf("Rewrite every object as %s, then remove %s from status.storedVersions", s.To, text.List(s.From, 5)),
+		Command:     text.Command("unjam", "fix", "customresourcedefinition/"+s.CRD.Name),
+	}
+}
+
+func (s Migrate) identity() string {
+	return text.Digest("migrate", s.CRD.UID, s.CRD.Generation, s.From, s.To, s.Save != nil)
+}
+
+func (s Migrate) rehearse(ctx context.Context, e *Executor) error {
+	migrator := migrate.Migrator{Client: e.Client, Clock: e.Clock, Guard: e.CheckHolds}
+	return explainMigration(migrator.Rehearse(ctx, &s.CRD))
+}
+
+func (s Migrate) run(ctx context.Context, e *Executor, progress func(v1alpha1.Progress)) error {
+	guard, stop := e.watchHolds(ctx)
+	defer stop()
+	migrator := migrate.Migrator{Client: e.Client, Clock: e.Clock, Budget: e.Budget, Guard: guard, Progress: progress, Save: s.Save}
+	return explainMigration(migrator.Run(ctx, &s.CRD))
+}
+
+// watchHolds returns a CheckHolds for many objects, which follows the Namespaces where that would read two for each.
+func (e *Executor) watchHolds(ctx context.Context) (guard func(context.Context, *cluster.Meta) error, stop func()) {
+	var current atomic.Bool
+	holds := &watch.Mirror[Stop]{
+		Client:  e.Client,
+		Query:   cluster.Query{Kind: cluster.Namespace, MetadataOnly: true},
+		Note:    func(namespace cluster.Object) *Stop { return HoldOn(&namespace.Meta) },
+		OnState: func(err error) { current.Store(err == nil) },
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { holds.Run(ctx) })
+
+	guard = func(ctx context.Context, object *cluster.Meta) error {
+		// A write to the CRD is rare and is the one that matters, so it does not rely on a watch, which can trail.
+		if !current.Load() || object.Ref().Kind == cluster.CRD {
+			return e.CheckHolds(ctx, object)
+		}
+		namespace := func(name string) *Stop { return holds.Get(cluster.Ref{Kind: cluster.Namespace, Name: name}) }
+		for _, hold := range []*Stop{HoldOn(object), namespace(object.Namespace), namespace(e.Home)} {
+			if hold != nil {
+				return hold
+			}
+		}
+		return nil
+	}
+	return guard, func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// explainMigration turns a migration's errors into the executor's.
+func explainMigration(err error) error {
+	if refusal, ok := errors.AsType[*migrate.Refusal](err); ok {
+		return refusedMigration{refused("%s", refusal.Message), refusal}
+	}
+	if errors.Is(err, migrate.ErrChanged) {
+		return ErrOutdated
+	}
+	return err
+}
+
+// refusedMigration is a *Stop in which errors.As also finds the *migrate.Refusal, and with it the fields at stake.
+type refusedMigration struct {
+	*Stop
+	refusal *migrate.Refusal
+}
+
+func (r refusedMigration) Unwrap() []error { return []error{r.Stop, r.refusal} }
