@@ -31,7 +31,7 @@ const (
 )
 
 // CheckName names one way in which an upgrade can be jammed.
-// +kubebuilder:validation:Enum=LeftPaused;StoredVersionStale;OperatorConditionStale;RolloutStalled;VersionSkew
+// +kubebuilder:validation:Enum=LeftPaused;StoredVersionStale;StoredVersionStranded;OperatorConditionStale;RolloutStalled;VersionSkew
 // +kubebuilder:validation:MaxLength=32
 type CheckName string
 
@@ -39,6 +39,7 @@ type CheckName string
 const (
 	LeftPaused             CheckName = "LeftPaused"
 	StoredVersionStale     CheckName = "StoredVersionStale"
+	StoredVersionStranded  CheckName = "StoredVersionStranded"
 	OperatorConditionStale CheckName = "OperatorConditionStale"
 	RolloutStalled         CheckName = "RolloutStalled"
 	VersionSkew            CheckName = "VersionSkew"

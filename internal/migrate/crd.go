@@ -15,6 +15,9 @@ import (
 // of the times in managedFields.
 const settleTime = 61 * time.Second
 
+// SettleReason tells a person why a migration waits for CRD.SettledAt.
+const SettleReason = "for a minute after a CRD changes, a write that is under way can still be stored in the old version"
+
 var crds = cluster.Resource{
 	GroupVersionResource: apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"),
 	Kind:                 cluster.CRD.Kind,
@@ -25,6 +28,16 @@ type CRD struct {
 	cluster.Meta
 	Spec   apiextensionsv1.CustomResourceDefinitionSpec   `json:"spec"`
 	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
+
+	raw []byte
+}
+
+func decodeCRD(object cluster.Object) (*CRD, error) {
+	crd, err := cluster.Decode[CRD](object)
+	if err == nil {
+		crd.raw = object.Raw
+	}
+	return crd, err
 }
 
 // StorageVersion returns the version in which objects are written.
@@ -94,7 +107,7 @@ func (m *Migrator) read(ctx context.Context, planned *cluster.Meta) (*CRD, error
 	if err := sameCRD(planned, &object.Meta, err); err != nil {
 		return nil, err
 	}
-	return cluster.Decode[CRD](object)
+	return decodeCRD(object)
 }
 
 // recheck returns the CRD's metadata as it is now, provided that its spec has not changed and the guard has no objection.

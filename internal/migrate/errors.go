@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/text"
 )
 
@@ -29,6 +30,10 @@ func explainRead(err error) error {
 	// The API server reports a failed conversion as a plain 500, so only the text tells.
 	if err != nil && strings.Contains(err.Error(), "conversion webhook for") {
 		return refuse("the objects cannot be read while the CRD's conversion webhook fails: %s; bring the webhook back", text.Quote(err.Error()))
+	}
+	if lost := lostIn(err); lost != "" {
+		return refuse("some objects cannot be read, since they are stored as %s, which the CRD no longer has; the check %s rescues them",
+			lost, v1alpha1.StoredVersionStranded)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ package migrate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,13 +85,18 @@ func (m *Migrator) settle(ctx context.Context, crd *CRD) error {
 
 // follow migrates a CRD that has settled.
 func (m *Migrator) follow(ctx context.Context, route *Route) error {
-	if err := m.survey(ctx, route); err != nil {
-		return err
+	err := m.survey(ctx, route)
+	if err == nil {
+		err = m.rewriteAll(ctx, route)
 	}
-	if err := m.rewriteAll(ctx, route); err != nil {
-		return err
+	if err == nil {
+		return m.prune(ctx, route)
 	}
-	return m.prune(ctx, route)
+	// A change of the CRD has many symptoms, and none of them says anything about the CRD as it is now.
+	if _, cause := m.recheck(ctx, route.crd); errors.Is(cause, ErrChanged) {
+		return ErrChanged
+	}
+	return err
 }
 
 // prune leaves the storage version as the only stored one. The lock ties the write to a read that showed the generation

@@ -65,10 +65,11 @@ func retryAfter(err error) time.Duration {
 	return time.Duration(max(seconds, 1)) * time.Second
 }
 
-// faulted reports whether the server, or the way to it, failed.
+// faulted reports whether the server, or the way to it, failed. A server that trails a change of a CRD does not know
+// its new versions yet.
 func faulted(err error) bool {
 	_, broken := errors.AsType[net.Error](err)
-	return broken || errors.Is(err, io.ErrUnexpectedEOF) || statusCode(err) >= http.StatusInternalServerError
+	return broken || errors.Is(err, io.ErrUnexpectedEOF) || cluster.IsNotInstalled(err) || statusCode(err) >= http.StatusInternalServerError
 }
 
 // rejected reports whether admission or validation turned a write down.

@@ -80,9 +80,12 @@ func (m *Migrator) surveyRisk(ctx context.Context, route *Route, risk Risk) erro
 	if holders == 0 {
 		return nil
 	}
-	refusal := refuse("a rewrite would erase %s, which %s lacks, from %s, such as %s; add what is needed to the schema of %[2]s, "+
-		"or save the values by reading through %[5]s and then remove them",
-		text.List(sets.List(lost), 5), route.To, text.Count(holders, "object"), first, risk.Window)
+	advice := "or read the objects through " + risk.Window + ", save those values and remove them"
+	if slices.Contains(route.crd.BorrowedVersions(), risk.Window) {
+		advice = "or install the last release that had " + risk.Window + ", save those values and remove them"
+	}
+	refusal := refuse("a rewrite would erase %s, which %s lacks, from %s (first: %s); add what is needed to the schema of %[2]s, %[5]s",
+		text.List(sets.List(lost), 5), route.To, text.Count(holders, "object"), first, advice)
 	refusal.Lost = sets.List(lost)
 	return refusal
 }

@@ -38,7 +38,8 @@ func (i *installer) rejections() []rejection {
 func (i *installer) face() v1alpha1.ObjectReference {
 	face := i.Reference()
 	for _, owner := range i.OwnerReferences {
-		if ref := (v1alpha1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: i.Namespace, Name: owner.Name}); cluster.RefOf(ref).Kind == packageInstall {
+		ref := v1alpha1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: i.Namespace, Name: owner.Name}
+		if cluster.RefOf(ref).Kind == packageInstall {
 			face = ref
 		}
 	}

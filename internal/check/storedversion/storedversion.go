@@ -43,11 +43,16 @@ type storedVersions struct {
 // stale relies on the API server, which always lists the storage version as stored.
 func (s *storedVersions) stale() bool { return len(s.Status.StoredVersions) > 1 }
 
+// leftAlone reports whether a CRD is on its way out, or in the hands of a rescue, which migrates it too.
+func leftAlone(crd *cluster.Meta) bool {
+	return crd.DeletionTimestamp != nil || migrate.BeingRescued(crd)
+}
+
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 	if object.Ref().Kind == cluster.CRD {
 		crd, err := cluster.Decode[storedVersions](object)
-		if err != nil || !crd.stale() || crd.DeletionTimestamp != nil {
+		if err != nil || !crd.stale() || leftAlone(&crd.Meta) {
 			return nil, err
 		}
 		return []cluster.Ref{object.Ref()}, nil
@@ -68,7 +73,7 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 // Diagnose implements check.Check. It reads none of the CRD's objects: the migration does.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
 	crd, err := cluster.Find[migrate.CRD](ctx, reader, suspect.Ref)
-	if err != nil || crd == nil || crd.DeletionTimestamp != nil {
+	if err != nil || crd == nil || leftAlone(&crd.Meta) {
 		return nil, err
 	}
 	installers, err := readInstallers(ctx, reader, suspect.Witnesses)
@@ -121,7 +126,7 @@ func diagnose(crd *migrate.CRD, waiting []waiter) (*check.Finding, error) {
 	finding.Plan = repair.Plan{
 		Steps:     []repair.Step{repair.Migrate{CRD: crd.Meta, From: stale, To: storage}},
 		NotBefore: crd.SettledAt(),
-		Wait:      "for a minute after a CRD changes, a write that is under way can still be stored in the old version",
+		Wait:      migrate.SettleReason,
 		Before:    map[string]string{"status.storedVersions": strings.Join(crd.Status.StoredVersions, ",")},
 	}
 	return finding, nil

@@ -1,0 +1,106 @@
+// Package stranded finds CRDs whose objects cannot be read, because someone removed the version that they are stored in
+// without migrating them.
+package stranded
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/migrate"
+	"github.com/unjam/unjam/internal/repair"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// Check is StoredVersionStranded.
+type Check struct{}
+
+// Info implements check.Check.
+func (Check) Info() check.Info {
+	return check.Info{
+		ID:       check.ID{Name: v1alpha1.StoredVersionStranded},
+		Targets:  []cluster.Kind{cluster.CRD},
+		After:    time.Minute,
+		Deadline: time.Minute,
+		OptIn:    true,
+	}
+}
+
+// Suspects implements check.Check. Nothing in a CRD shows that it has lost a version, so every one is a suspect whose
+// spec has ever changed.
+func (Check) Suspects(crd cluster.Object) ([]cluster.Ref, error) {
+	if crd.Generation <= 1 || crd.DeletionTimestamp != nil {
+		return nil, nil
+	}
+	return []cluster.Ref{crd.Ref()}, nil
+}
+
+// Diagnose implements check.Check.
+func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
+	crd, err := cluster.Find[migrate.CRD](ctx, reader, suspect.Ref)
+	if err != nil || crd == nil || !served(crd) {
+		return nil, err
+	}
+	finding := &check.Finding{
+		Target:   crd.Meta,
+		Severity: v1alpha1.Blocking,
+		Plan:     repair.Plan{Steps: []repair.Step{repair.Rescue{CRD: crd}}},
+	}
+	if migrate.BeingRescued(&crd.Meta) {
+		finding.Summary = "a rescue of objects that are stored in a removed version has yet to finish"
+		finding.Evidence = []string{"the CRD has the annotation " + migrate.RescueAnnotation}
+		if borrowed := crd.BorrowedVersions(); len(borrowed) > 0 {
+			finding.Evidence = append(finding.Evidence, "unjam has added "+text.List(borrowed, 5)+" to spec.versions")
+		}
+		return finding, nil
+	}
+
+	lost, err := migrate.LostVersion(ctx, reader, crd)
+	if lost == "" {
+		return nil, err
+	}
+	writer := crd.LastWriter("spec", "versions")
+	finding.Since, finding.Culprit = writer.Time, writer.Manager
+	finding.Summary = fmt.Sprintf("objects are stored as %s, which the CRD no longer has, so they cannot be listed, read or deleted", lost)
+	finding.Evidence = []string{
+		fmt.Sprintf(`a list fails with "request to convert CR from an invalid group/version: %s/%s"`, crd.Spec.Group, lost),
+		fmt.Sprintf("status.storedVersions is [%s], so %s was taken off it without a migration", strings.Join(crd.Status.StoredVersions, ", "), lost),
+	}
+	finding.Plan.NotBefore, finding.Plan.Wait = crd.SettledAt(), migrate.SettleReason
+	if refusal := migrate.RefuseRescue(crd, lost); refusal != nil {
+		finding.Plan = repair.Refuse("%s", refusal.Message)
+	}
+	return finding, nil
+}
+
+// served reports whether the CRD's objects can be asked for at all.
+func served(crd *migrate.CRD) bool {
+	established := apihelpers.IsCRDConditionTrue(&apiextensionsv1.CustomResourceDefinition{Status: crd.Status}, apiextensionsv1.Established)
+	return established && crd.DeletionTimestamp == nil && len(crd.ServedVersions()) > 0
+}
+
+// Verify implements check.Verifier.
+func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.Object, _ v1alpha1.Attempt) (check.Outcome, error) {
+	crd, err := cluster.Decode[migrate.CRD](target)
+	if err != nil {
+		return check.Outcome{}, err
+	}
+	if migrate.BeingRescued(&crd.Meta) {
+		return check.NotYet("the CRD still has the annotation " + migrate.RescueAnnotation), nil
+	}
+	switch lost, err := migrate.LostVersion(ctx, reader, crd); {
+	case err != nil:
+		return check.Outcome{}, err
+	case lost != "":
+		return check.Failed("objects that are stored as " + lost + " still cannot be read"), nil
+	default:
+		return check.Worked("every object can be read again, and is stored as " + crd.StorageVersion()), nil
+	}
+}

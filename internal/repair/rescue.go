@@ -1,0 +1,51 @@
+package repair
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/migrate"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// Rescue migrates objects out of versions that their CRD no longer has, which it adds back for as long as that takes.
+type Rescue struct {
+	CRD *migrate.CRD
+	// Save, if set, accepts the loss of fields that the storage version lacks: see migrate.Migrator.
+	Save func(cluster.Object) error
+}
+
+// Show implements Step.
+func (s Rescue) Show() v1alpha1.Step {
+	return v1alpha1.Step{
+		Description: "Add each lost version back to the CRD, prove that no field would be dropped, rewrite every object as " +
+			s.CRD.StorageVersion() + ", and remove those versions again",
+		Command: text.Command("unjam", "fix", "--check", string(v1alpha1.StoredVersionStranded), "customresourcedefinition/"+s.CRD.Name),
+	}
+}
+
+// identity does not change with the rescue's own writes, so that an interrupted one resumes as the same plan.
+func (s Rescue) identity() string {
+	spec, _ := json.Marshal(s.CRD.OwnSpec()) // An API type always encodes.
+	return text.Digest("rescue", s.CRD.UID, string(spec), s.Save != nil)
+}
+
+func (s Rescue) rehearse(ctx context.Context, e *Executor) error {
+	migrator := migrate.Migrator{Client: e.Client, Clock: e.Clock, Guard: e.CheckHolds}
+	return explainMigration(migrator.RehearseRescue(ctx, s.CRD))
+}
+
+func (s Rescue) run(ctx context.Context, e *Executor, progress func(v1alpha1.Progress)) error {
+	guard, stop := e.watchHolds(ctx)
+	defer stop()
+	migrator := migrate.Migrator{Client: e.Client, Clock: e.Clock, Budget: e.Budget, Guard: guard, Progress: progress, Save: s.Save}
+	err := explainMigration(migrator.Rescue(ctx, s.CRD))
+	// Each try changes the CRD twice, which ends every watch on its objects.
+	if refusal, ok := errors.AsType[refusedMigration](err); ok {
+		refusal.Final = true
+	}
+	return err
+}
