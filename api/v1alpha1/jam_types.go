@@ -199,7 +199,7 @@ type Attempt struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// The values that the repair overwrote, by field.
+	// The values that the repair overwrote, and those that it is judged against, by field.
 	// +optional
 	Before map[string]string `json:"before,omitempty"`
 }

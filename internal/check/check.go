@@ -6,6 +6,7 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/unjam/unjam/api/v1alpha1"
@@ -90,6 +91,11 @@ type Finding struct {
 	// Advice says what a person can do where the check has no repair.
 	Advice string
 	Plan   repair.Plan
+}
+
+// Unseen notes that something could not be read that would have added to the evidence, but decides no repair.
+func (f *Finding) Unseen(what string, err error) {
+	f.Evidence = append(f.Evidence, fmt.Sprintf("unjam could not look at %s: %v", what, err))
 }
 
 // Outcome says how a repair stands.

@@ -22,7 +22,7 @@ type Plan struct {
 	// NotBefore is the earliest time at which the plan is safe, and Wait says why.
 	NotBefore time.Time
 	Wait      string
-	// Before holds the values that the plan overwrites, by field.
+	// Before holds the values that the plan overwrites, and those that Verify will compare with, by field.
 	Before map[string]string
 }
 

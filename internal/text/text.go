@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -29,6 +30,11 @@ func Line(s string, limit int) string {
 		}
 	}
 	return line.String()
+}
+
+// IsPlain reports whether s is at most limit bytes that a terminal would show as they are.
+func IsPlain(s string, limit int) bool {
+	return len(s) <= limit && utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
 // Quote returns someone else's message, shortened and in quotation marks.

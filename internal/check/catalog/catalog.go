@@ -1,0 +1,65 @@
+// Package catalog lists the checks.
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/leftpaused"
+	"github.com/unjam/unjam/internal/check/operatorcondition"
+	"github.com/unjam/unjam/internal/check/rollout"
+	"github.com/unjam/unjam/internal/check/storedversion"
+	"github.com/unjam/unjam/internal/check/stranded"
+	"github.com/unjam/unjam/internal/check/versionskew"
+)
+
+// Plain are the checks that have no settings.
+var Plain = []check.Check{
+	leftpaused.Check{},
+	storedversion.Check{},
+	stranded.Check{},
+	operatorcondition.Check{},
+	rollout.Check{},
+}
+
+// WithSettings makes the other checks, each from its rule.
+var WithSettings = map[v1alpha1.CheckName]func(v1alpha1.Rule, *field.Path) (check.Check, *field.Error){
+	v1alpha1.VersionSkew: versionskew.New,
+}
+
+// Names returns the names of all checks.
+func Names() []v1alpha1.CheckName {
+	var names []v1alpha1.CheckName
+	for _, c := range Plain {
+		names = append(names, c.Info().Name)
+	}
+	return append(names, slices.Sorted(maps.Keys(WithSettings))...)
+}
+
+// For returns the check that a rule asks for, or what is wrong with the rule at path.
+func For(rule v1alpha1.Rule, path *field.Path) (check.Check, *field.Error) {
+	if build, ok := WithSettings[rule.Check]; ok {
+		return build(rule, path)
+	}
+	for _, c := range Plain {
+		if c.Info().Name == rule.Check {
+			return c, nil
+		}
+	}
+	return nil, field.NotSupported(path.Child("check"), rule.Check, Names())
+}
+
+// DefaultRules are those of a policy that has none: every check that needs no settings and no extra rights reports.
+func DefaultRules() []v1alpha1.Rule {
+	var rules []v1alpha1.Rule
+	for _, c := range Plain {
+		if info := c.Info(); !info.OptIn {
+			rules = append(rules, v1alpha1.Rule{Check: info.Name, Mode: v1alpha1.ModeReport})
+		}
+	}
+	return rules
+}

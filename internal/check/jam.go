@@ -1,0 +1,101 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// Bounds on a Jam's status, whatever the cluster holds.
+const (
+	// MaxMessage is the length of one sentence, in bytes.
+	MaxMessage  = 1000
+	maxEvidence = 16
+	maxBlocks   = 16
+	maxNameStem = 48
+)
+
+// Case is one check on one target, by name. It has one Jam for each object that has had that name.
+type Case struct {
+	Check  ID
+	Target cluster.Ref
+}
+
+// CaseOf returns the case that a Jam is about.
+func CaseOf(jam *v1alpha1.Jam) Case {
+	return Case{ID{jam.Spec.Check, jam.Spec.Rule}, cluster.RefOf(jam.Spec.Target.ObjectReference)}
+}
+
+func (c Case) String() string {
+	return c.Check.String() + " " + c.Target.Kind.String() + " " + c.Target.Path()
+}
+
+// JamName returns the name of the Jam for one object: the start of its name, for people, and a digest of the rest.
+func (c Case) JamName(uid types.UID) string {
+	words := strings.FieldsFunc(strings.ToLower(c.Target.Name), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+	stem := strings.Join(words, "-")
+	stem = strings.TrimRight(stem[:min(len(stem), maxNameStem)], "-")
+	return strings.TrimLeft(stem+"-"+text.Digest(c, uid), "-")
+}
+
+// NewJam returns the Jam for a target, with no status yet.
+func (c Case) NewJam(target *cluster.Meta) *v1alpha1.Jam {
+	return &v1alpha1.Jam{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Jam"},
+		ObjectMeta: metav1.ObjectMeta{Name: c.JamName(target.UID)},
+		Spec: v1alpha1.JamSpec{
+			Check:  c.Check.Name,
+			Rule:   c.Check.Rule,
+			Target: v1alpha1.Target{ObjectReference: target.Reference(), UID: target.UID},
+		},
+	}
+}
+
+// Describe writes the finding into a Jam's status, as bounded plain text. The plan gets the given ID.
+func (f *Finding) Describe(status *v1alpha1.JamStatus, planID string) {
+	status.Severity = f.Severity
+	status.Summary = text.Line(f.Summary, MaxMessage)
+	status.Blocks = slices.Clone(f.Blocks[:min(len(f.Blocks), maxBlocks)])
+	status.Evidence = nil
+	for _, sentence := range f.Evidence[:min(len(f.Evidence), maxEvidence)] {
+		status.Evidence = append(status.Evidence, text.Line(sentence, MaxMessage))
+	}
+	status.Plan = nil
+	if len(f.Plan.Steps) == 0 {
+		return
+	}
+	status.Plan = &v1alpha1.Plan{ID: planID}
+	for _, step := range f.Plan.Steps {
+		shown := step.Show()
+		shown.Description = text.Line(shown.Description, MaxMessage)
+		if !text.IsPlain(shown.Command, 4*MaxMessage) {
+			shown.Command = "" // Cut or cleaned, it would do something else.
+		}
+		status.Plan.Steps = append(status.Plan.Steps, shown)
+	}
+}
+
+// SuspectsOf returns the cases that an object gives reason to look at. A target that a check cannot read is a suspect,
+// so that its diagnosis fails and says why: it is then a blind spot of its own, and stops nothing else.
+func SuspectsOf(object cluster.Object, checks []Check) []Case {
+	var cases []Case
+	for _, check := range checks {
+		info := check.Info()
+		targets, err := check.Suspects(object)
+		if err != nil && slices.Contains(info.Targets, object.Ref().Kind) {
+			targets = []cluster.Ref{object.Ref()}
+		}
+		for _, target := range targets {
+			cases = append(cases, Case{info.ID, target})
+		}
+	}
+	return cases
+}

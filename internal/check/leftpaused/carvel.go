@@ -1,0 +1,199 @@
+package leftpaused
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/repair"
+	"github.com/unjam/unjam/internal/text"
+)
+
+var (
+	packageInstall    = cluster.Kind{Group: "packaging.carvel.dev", Kind: "PackageInstall"}
+	packageRepository = cluster.Kind{Group: "packaging.carvel.dev", Kind: "PackageRepository"}
+	app               = cluster.Kind{Group: "kappctrl.k14s.io", Kind: "App"}
+)
+
+const (
+	// With this annotation on an App, whatever its value, kapp-controller copies nothing from the PackageInstall.
+	manuallyControlled = "ext.packaging.carvel.dev/manually-controlled"
+	lastDeployField    = "status.deploy.startedAt"
+)
+
+// carvelObject is a PackageInstall, an App or a PackageRepository.
+type carvelObject struct {
+	cluster.Meta
+	Spec struct {
+		Paused     bool `json:"paused"`
+		Canceled   bool `json:"canceled"`
+		PackageRef struct {
+			RefName string `json:"refName"`
+		} `json:"packageRef"`
+	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64 `json:"observedGeneration"`
+		// kapp-controller keeps at most one condition, and that one is True.
+		Conditions []struct {
+			Type string `json:"type"`
+		} `json:"conditions"`
+		// Version is the one that a PackageInstall has selected, deployed or not.
+		Version string `json:"version"`
+		Deploy  struct {
+			StartedAt metav1.Time `json:"startedAt"`
+		} `json:"deploy"`
+	} `json:"status"`
+}
+
+func (o *carvelObject) paused() bool { return o.Spec.Paused || o.Spec.Canceled }
+
+func (o *carvelObject) lastDeploy() time.Time { return o.Status.Deploy.StartedAt.Time }
+
+func (o *carvelObject) condition() string {
+	if len(o.Status.Conditions) == 0 {
+		return ""
+	}
+	return o.Status.Conditions[0].Type
+}
+
+func isCarvel(kind cluster.Kind) bool {
+	return kind == packageInstall || kind == packageRepository || kind == app
+}
+
+// installOf returns the PackageInstall that owns an App. It overwrites the App's whole spec on every pass,
+// so such an App is never a target.
+func installOf(object *cluster.Meta) (cluster.Ref, bool) {
+	install, owned := object.Owner(packageInstall)
+	return install, owned && object.Ref().Kind == app
+}
+
+// readCarvel decodes a target, and reads the object that deploys for it: a PackageInstall's App, which may be nil,
+// or else the target itself.
+func readCarvel(ctx context.Context, reader cluster.Reader, object cluster.Object) (target, deployer *carvelObject, err error) {
+	if target, err = cluster.Decode[carvelObject](object); err != nil || object.Ref().Kind != packageInstall {
+		return target, target, err
+	}
+	deployer, err = cluster.Find[carvelObject](ctx, reader, object.Ref().Sibling(app, object.Name))
+	return target, deployer, err
+}
+
+// diagnoseCarvel adds what is particular to kapp-controller to a finding, which is nil if the target itself is not paused.
+func diagnoseCarvel(ctx context.Context, reader cluster.Reader, object cluster.Object, finding *check.Finding) (*check.Finding, error) {
+	// Deletion goes ahead under a pause, except for a repository's.
+	if _, owned := installOf(&object.Meta); owned || object.DeletionTimestamp != nil && object.Ref().Kind != packageRepository {
+		return nil, nil
+	}
+	target, deployer, err := readCarvel(ctx, reader, object)
+	switch {
+	case err != nil:
+		return nil, err
+	case finding != nil:
+	case deployer != nil && deployer.paused():
+		finding = onlyAppPaused(target, deployer)
+	default:
+		return nil, nil
+	}
+
+	var lastDeploy time.Time
+	if deployer != nil {
+		lastDeploy = deployer.lastDeploy()
+		if _, manual := deployer.Annotations[manuallyControlled]; manual && deployer != target {
+			finding.Plan = repair.Refuse("its App has the annotation %s, so no change to the PackageInstall reaches it; "+
+				"ask whoever took it over, then remove the annotation", manuallyControlled)
+		}
+	}
+	if target.condition() == "ReconcileSucceeded" {
+		finding.Evidence = append(finding.Evidence, `its status "Reconcile succeeded" is stale: it describes the last deploy before the pause`)
+	}
+	if !lastDeploy.IsZero() {
+		finding.Evidence = append(finding.Evidence, "the last deploy started at "+text.Time(lastDeploy))
+	}
+	if target.Status.Version != "" {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("status.version %s is the version that was selected, not one that was deployed", target.Status.Version))
+	}
+	if waiting := heldBack(target, lastDeploy); waiting != "" {
+		finding.Severity = v1alpha1.Blocking
+		finding.Evidence = append(finding.Evidence, waiting)
+	}
+	if object.Ref().Kind == packageInstall {
+		noteReleases(ctx, reader, finding)
+	}
+	if len(finding.Plan.Steps) > 0 {
+		step := finding.Plan.Steps[0].(repair.Patch)
+		step.Description += ", which " + consequence(target)
+		finding.Plan.Steps[0] = step
+		finding.Plan.Before[lastDeployField] = text.Time(lastDeploy)
+	}
+	return finding, nil
+}
+
+func onlyAppPaused(install, deployer *carvelObject) *check.Finding {
+	field := "paused"
+	if !deployer.Spec.Paused {
+		field = "canceled"
+	}
+	writer := deployer.LastWriter("spec", field)
+	return &check.Finding{
+		Target:   install.Meta,
+		Severity: v1alpha1.Latent,
+		Summary:  fmt.Sprintf("the App of %s is paused, so no change to it is deployed", install.Ref()),
+		Since:    writer.Time,
+		Culprit:  writer.Manager,
+		Evidence: []string{fmt.Sprintf("spec.%s is true on the App, though not on the PackageInstall", field)},
+		Plan: repair.Refuse("the PackageInstall is not paused, but kapp-controller has not passed that on to the App: it is down, " +
+			"cannot select a package, or refuses a downgrade; the PackageInstall's condition says which"),
+	}
+}
+
+// heldBack says what is known to wait on the pause, if anything.
+func heldBack(target *carvelObject, lastDeploy time.Time) string {
+	changed := target.LastWriter("spec", "packageRef")
+	switch {
+	case target.DeletionTimestamp != nil:
+		return "it is being deleted, and a paused PackageRepository never finishes that"
+	case lastDeploy.IsZero():
+		return "it has never been deployed"
+	// A manager has one time for all its fields, so one that also paused says nothing about the package.
+	case changed.Time.After(lastDeploy) && changed != target.LastWriter("spec", "paused") && changed != target.LastWriter("spec", "canceled"):
+		return fmt.Sprintf("%s, which chooses the package, changed it at %s, after the last deploy", changed.Manager, text.Time(changed.Time))
+	default:
+		return ""
+	}
+}
+
+func consequence(target *carvelObject) string {
+	switch {
+	case target.DeletionTimestamp != nil:
+		return "lets its deletion finish"
+	case target.Status.Version != "":
+		return fmt.Sprintf("deploys %s %s", target.Spec.PackageRef.RefName, target.Status.Version)
+	default:
+		return "deploys whatever its source holds now"
+	}
+}
+
+// verifyCarvel judges by the App, since a PackageInstall reports a stale success for a moment after it is unpaused.
+func verifyCarvel(ctx context.Context, reader cluster.Reader, object cluster.Object, attempt v1alpha1.Attempt) (check.Outcome, error) {
+	_, deployer, err := readCarvel(ctx, reader, object)
+	switch {
+	case err != nil:
+		return check.Outcome{}, err
+	case deployer == nil || deployer.paused():
+		return check.NotYet("it is unpaused, but kapp-controller has not passed that on to its App"), nil
+	case deployer.Status.ObservedGeneration != deployer.Generation:
+		return check.NotYet("it is unpaused, but kapp-controller has not seen that"), nil
+	case deployer.condition() == "ReconcileFailed":
+		// The error itself is kapp's or ytt's output, which can hold values from Secrets.
+		command := text.Command(deployer.Ref().Kubectl("get", "-o", "jsonpath={.status.usefulErrorMessage}")...)
+		return check.NotYet("it is unpaused, but its deploy fails; to see why: " + command), nil
+	case deployer.condition() != "ReconcileSucceeded" || text.Time(deployer.lastDeploy()) == attempt.Before[lastDeployField]:
+		return check.NotYet("it is unpaused, but has not finished a deploy since"), nil
+	default:
+		return check.Worked("unjam unpaused it, and the deploy that started at " + text.Time(deployer.lastDeploy()) + " succeeded"), nil
+	}
+}

@@ -1,0 +1,101 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/unjam/unjam/internal/text"
+)
+
+// otherCause returns a cause of the stall that no eviction would remove, or "". It wins over any proof.
+func (s *scene) otherCause(now time.Time) string {
+	if failure := s.deployment.condition(appsv1.DeploymentReplicaFailure); failure.Status == corev1.ConditionTrue {
+		return "a new pod cannot be created: " + text.Quote(failure.Message)
+	}
+	for _, p := range s.waiting {
+		if cause := cmp.Or(containerCause(p), capacityCause(p), mountCause(s.events[p.UID])); cause != "" {
+			return "the new pod " + p.Name + " " + cause
+		}
+	}
+	for _, p := range s.old {
+		if cause := terminationCause(p, now); cause != "" {
+			return "the old pod " + p.Name + " " + cause
+		}
+	}
+	return ""
+}
+
+func containerCause(p *pod) string {
+	for _, status := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
+		// Between two crashes a container runs, and then only its last state tells.
+		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})
+		switch {
+		case strings.Contains(waiting.Reason, "Image"):
+			// The reason itself alternates between ErrImagePull and ImagePullBackOff.
+			return "cannot pull the image " + status.Image
+		case waiting.Reason == "CreateContainerConfigError":
+			return fmt.Sprintf("cannot configure its container %s: %s", status.Name, text.Quote(waiting.Message))
+		case waiting.Reason == "CrashLoopBackOff" || !status.Ready && (exit.ExitCode != 0 || status.RestartCount > 0):
+			return fmt.Sprintf("crashes: its container %s exited with the code %d", status.Name, exit.ExitCode)
+		case strings.HasSuffix(waiting.Reason, "Error"):
+			// The runtime's message can quote the container's environment, so it stays out.
+			return fmt.Sprintf("cannot start its container %s: %s", status.Name, waiting.Reason)
+		}
+	}
+	return ""
+}
+
+func capacityCause(p *pod) string {
+	if reasons := schedulerReasons(p); strings.Contains(reasons, "Insufficient ") || strings.Contains(reasons, "Too many pods") {
+		return "finds no node with capacity: " + text.Quote(reasons)
+	}
+	return ""
+}
+
+// schedulerReasons leaves out the second half of the scheduler's message, which is about preemption.
+func schedulerReasons(p *pod) string {
+	reasons, _, _ := strings.Cut(p.unschedulable(), " preemption:")
+	return reasons
+}
+
+func mountCause(events []*event) string {
+	for _, e := range events {
+		if e.Reason == "FailedMount" && (strings.Contains(e.Message, "not found") || strings.Contains(e.Message, "non-existent")) {
+			return "cannot mount a volume: " + text.Quote(e.Message)
+		}
+	}
+	return ""
+}
+
+func terminationCause(p *pod, now time.Time) string {
+	switch {
+	case p.DeletionTimestamp == nil:
+		return ""
+	case now.Before(p.DeletionTimestamp.Time): // The timestamp is the end of the grace period.
+		return "is terminating already"
+	case len(p.Finalizers) > 0:
+		return "is past its grace period, held by the finalizer " + text.List(p.Finalizers, 3)
+	default:
+		return fmt.Sprintf("is past its grace period, and the node %s has not confirmed its end", p.Spec.NodeName)
+	}
+}
+
+// observations say what was seen where it proves nothing.
+func (s *scene) observations() []string {
+	seen := []string{fmt.Sprintf("it has %s, and %s not ready", text.Count(len(s.old), "old pod"), text.Count(len(s.waiting), "new pod"))}
+	for _, p := range s.waiting[:min(len(s.waiting), 3)] {
+		state := cmp.Or(schedulerReasons(p), p.condition(corev1.PodReady).Message)
+		for _, e := range s.events[p.UID] {
+			state = e.Reason
+		}
+		seen = append(seen, fmt.Sprintf("the new pod %s is %s: %s", p.Name, p.Status.Phase, text.Quote(state)))
+	}
+	return seen
+}

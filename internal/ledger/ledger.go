@@ -1,0 +1,113 @@
+// Package ledger records attempts and spent approvals where only unjam writes: in one ConfigMap of its own Namespace.
+// A Jam's status could be edited or deleted, so no limit rests on it.
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/clock"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+)
+
+const (
+	// Name is that of the ConfigMap.
+	Name = "unjam-ledger"
+	key  = "attempts.json"
+)
+
+// Ledger is safe for concurrent use. Against another process it relies on the ConfigMap's resource version.
+type Ledger struct {
+	ConfigMaps corev1client.ConfigMapInterface
+	Clock      clock.PassiveClock
+
+	mutex sync.Mutex
+	// stored is the ConfigMap as last seen, or nil if it has to be read again.
+	stored *corev1.ConfigMap
+	book   Book
+}
+
+// Read returns the attempts that still count.
+func (l *Ledger) Read(ctx context.Context) (Book, error) {
+	return l.Update(ctx, func(*Book) error { return nil })
+}
+
+// Update applies change to the current attempts and stores the result, unless it is the same.
+// If another process has written meanwhile, change runs again on what that one wrote.
+func (l *Ledger) Update(ctx context.Context, change func(*Book) error) (Book, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	outdated := func(err error) bool {
+		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+	}
+	var book Book
+	err := retry.OnError(retry.DefaultRetry, outdated, func() error {
+		if err := l.load(ctx); err != nil {
+			return err
+		}
+		now := l.Clock.Now()
+		book = l.book.current(now)
+		if err := change(&book); err != nil || slices.EqualFunc(book, l.book.current(now), sameEntry) {
+			return err
+		}
+		return l.store(ctx, book)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the ConfigMap %s: %w", Name, err)
+	}
+	return book, nil
+}
+
+// sameEntry compares what a Book's methods can change.
+func sameEntry(a, b Entry) bool {
+	return a.Jam == b.Jam && a.Time.Equal(&b.Time) && a.Result == b.Result && a.Message == b.Message && a.Pinned == b.Pinned
+}
+
+func (l *Ledger) load(ctx context.Context) error {
+	if l.stored != nil {
+		return nil
+	}
+	stored, err := l.ConfigMaps.Get(ctx, Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		// If someone deleted it, what this process remembers goes into the next one.
+		l.stored = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: Name}}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var book Book
+	if err := json.Unmarshal([]byte(stored.Data[key]), &book); err != nil {
+		return fmt.Errorf("%s is damaged; deleting the ConfigMap starts a new ledger, with all limits unspent: %w", key, err)
+	}
+	l.stored, l.book = stored, book
+	return nil
+}
+
+func (l *Ledger) store(ctx context.Context, book Book) error {
+	content, err := json.Marshal(book)
+	if err != nil {
+		return err
+	}
+	next := l.stored
+	next.Data = map[string]string{key: string(content)}
+	l.stored = nil // After an error, nobody knows whether the write was made.
+	if next.ResourceVersion == "" {
+		next, err = l.ConfigMaps.Create(ctx, next, metav1.CreateOptions{FieldManager: v1alpha1.FieldManager})
+	} else {
+		next, err = l.ConfigMaps.Update(ctx, next, metav1.UpdateOptions{FieldManager: v1alpha1.FieldManager})
+	}
+	if err == nil {
+		l.stored, l.book = next, slices.Clone(book)
+	}
+	return err
+}
