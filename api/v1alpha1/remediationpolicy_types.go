@@ -113,7 +113,7 @@ type Rule struct {
 
 	// Objects that this rule leaves out, though they match. Other rules may still cover them.
 	// +optional
-	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:XValidation:rule="has(self.kinds) || has(self.namespaces) || has(self.names) || has(self.labelSelector) || has(self.severity)",message="an empty exclude would leave out everything"
 	Exclude *Selector `json:"exclude,omitempty"`
 
 	// The settings of the check VersionSkew.

@@ -88,6 +88,16 @@ func (b Book) Open(jam string) *Entry {
 	return nil
 }
 
+// AllOpen returns a copy of the attempts that have no result yet.
+func (b Book) AllOpen() (open Book) {
+	for _, e := range b {
+		if e.Open() {
+			open = append(open, e)
+		}
+	}
+	return open
+}
+
 // Spent reports whether an approval has had its attempt.
 func (b Book) Spent(jam, approval string) bool {
 	return slices.ContainsFunc(b, func(e Entry) bool { return e.Jam == jam && e.Approval == approval })

@@ -1,0 +1,42 @@
+# Tools are pinned in hack/tools/go.mod, and built into bin on first use.
+TOOLS := hack/tools/go.mod
+IMAGE ?= unjam:latest
+
+.PHONY: build test demo bench generate verify lint image
+
+build: ## Build bin/unjam
+	go build -o bin/unjam .
+
+test: ## Run every test, one control plane at a time
+	go test -p 1 -timeout 30m ./...
+
+demo: ## Stage five incidents on a throwaway control plane, and repair them; KEEP=1 keeps it for exploring
+	@go build -o bin/demo ./hack/demo
+	@bin/demo $(if $(KEEP),-keep)
+
+bench: ## Run the benchmarks
+	cd hack/bench && go run . migration
+
+generate: bin/controller-gen bin/crd-ref-docs ## Write the generated code, manifests and API reference
+	bin/controller-gen object crd rbac:roleName=unjam paths='{./api/...,./controllers/...,./internal/check/...}' \
+		output:crd:dir=config/crd output:rbac:dir=config/rbac
+	bin/crd-ref-docs --log-level=error --source-path=api --config=hack/api-docs.yaml --renderer=markdown --output-path=docs/api.md
+
+verify: ## Fail if a generated file or a go.mod is stale
+	hack/verify.sh
+
+lint: bin/golangci-lint ## Run go vet and golangci-lint
+	go vet ./...
+	bin/golangci-lint run ./...
+
+image: ## Build the image with Docker
+	docker build -t $(IMAGE) .
+
+bin/controller-gen: $(TOOLS)
+	go build -C hack/tools -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+bin/crd-ref-docs: $(TOOLS)
+	go build -C hack/tools -o ../../$@ github.com/elastic/crd-ref-docs
+
+bin/golangci-lint: $(TOOLS)
+	go build -C hack/tools -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

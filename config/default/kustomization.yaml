@@ -1,0 +1,8 @@
+# unjam with the rights for its repairs. It uses none until a RemediationPolicy asks.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+labels:
+- pairs: {app.kubernetes.io/name: unjam}
+resources:
+- ../read-only
+- repairs.yaml

@@ -1,0 +1,49 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: unjam
+  namespace: unjam-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: unjam}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: unjam}
+    spec:
+      serviceAccountName: unjam
+      # No runAsUser: the image has a numeric one, and OpenShift assigns its own.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: unjam
+        image: unjam:latest
+        imagePullPolicy: IfNotPresent
+        args:
+        - operator
+        - --namespace=$(POD_NAMESPACE)
+        - --leader-elect
+        - --metrics-bind-address=:8443
+        - --health-probe-bind-address=:8081
+        env:
+        - name: POD_NAMESPACE
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        ports:
+        - {name: metrics, containerPort: 8443}
+        - {name: health, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: health}
+          periodSeconds: 20
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: health}
+          timeoutSeconds: 5
+        resources:
+          requests: {cpu: 20m, memory: 100Mi}
+          limits: {memory: 256Mi}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}

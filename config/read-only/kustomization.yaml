@@ -1,0 +1,9 @@
+# unjam with no right to write anything but its own objects and Events.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+labels:
+- pairs: {app.kubernetes.io/name: unjam}
+resources:
+- ../crd
+- ../rbac
+- ../manager

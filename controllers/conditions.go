@@ -1,0 +1,145 @@
+package controllers
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/policy"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// namedObjects is how many objects a condition's message names.
+const namedObjects = 3
+
+// tally gathers what one or more checks have to say for one policy: for each reason, the things that give it.
+type tally map[string][]string
+
+// conditions sums the board up for each policy.
+func (b *board) conditions() map[string][]metav1.Condition {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	all := map[string][]metav1.Condition{}
+	for _, p := range b.rules.Policies {
+		if p.Invalid != nil {
+			all[p.Name] = []metav1.Condition{
+				{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonInvalid, Message: p.Invalid.Error()},
+				{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonInvalid, Message: p.Invalid.Error()},
+				{Type: v1alpha1.ConditionJammed, Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonInvalid, Message: "the policy is not in force: " + p.Invalid.Error()},
+			}
+			continue
+		}
+		tallies, whole := b.tallies(p), tally{}
+		var perCheck []metav1.Condition
+		for _, name := range slices.Sorted(maps.Keys(tallies)) {
+			perCheck = append(perCheck, tallies[name].condition(string(name)))
+			for reason, things := range tallies[name] {
+				whole[reason] = append(whole[reason], things...)
+			}
+		}
+		whole.add(v1alpha1.ReasonNoJams, "")
+		all[p.Name] = append([]metav1.Condition{
+			{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonInForce, Message: "the policy is valid and in force"},
+			whole.condition(v1alpha1.ConditionJammed),
+		}, perCheck...)
+	}
+	return all
+}
+
+// tallies returns a tally for each of a policy's checks. The caller holds the lock.
+func (b *board) tallies(p *policy.Policy) map[v1alpha1.CheckName]tally {
+	tallies := map[v1alpha1.CheckName]tally{}
+	for _, id := range p.Checks() {
+		if tallies[id.Name] == nil {
+			tallies[id.Name] = tally{}
+		}
+		b.tallyWatches(tallies[id.Name], p, b.rules.Checks[id].Info())
+	}
+	for c, file := range b.cases {
+		if p.MayCover(c) {
+			tallies[c.Check.Name].addCase(c, file, p.Name, file.rules == b.rules)
+		}
+	}
+	return tallies
+}
+
+func (b *board) tallyWatches(t tally, p *policy.Policy, info check.Info) {
+	targets := p.Targets(info)
+	for _, kind := range slices.Concat(targets, info.Witnesses) {
+		switch state := b.kindState(kind); standing(state) {
+		case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
+			t.addBlind(kind.Kind, state)
+		case v1alpha1.ReasonLooking:
+			t.add(v1alpha1.ReasonLooking, string(info.Name))
+		default:
+			if slices.Contains(targets, kind) {
+				t.add(standing(state), kind.Kind)
+			}
+		}
+	}
+}
+
+func (t tally) addCase(c check.Case, file *caseFile, policy string, current bool) {
+	found := file.outcome
+	covered := slices.Contains(found.policies, policy)
+	if found.blind != nil {
+		t.addBlind(c.Check.String(), found.blind)
+	}
+	switch {
+	case found.open && (covered || found.blind != nil):
+		t.add(v1alpha1.ReasonJamsFound, c.Target.String())
+	case !current:
+		t.add(v1alpha1.ReasonLooking, string(c.Check.Name))
+	case covered:
+		t.add(v1alpha1.ReasonWaiting, c.Target.String())
+	}
+}
+
+func (t tally) add(reason, thing string) {
+	t[reason] = append(t[reason], thing)
+}
+
+func (t tally) addBlind(what string, cause error) {
+	if forbidden, ok := errors.AsType[*cluster.ForbiddenError](cause); ok {
+		t.add(v1alpha1.ReasonForbidden, forbidden.Error()+"; "+howToGrant(forbidden.Right))
+		return
+	}
+	t.add(v1alpha1.ReasonBlind, text.Line(what+": "+cause.Error(), 300))
+}
+
+// things returns what gives a reason, in order and each once.
+func (t tally) things(reason string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(t[reason])))
+}
+
+// condition is False only if nothing at all speaks against that.
+func (t tally) condition(conditionType string) metav1.Condition {
+	c := metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown}
+	order := []string{
+		v1alpha1.ReasonJamsFound, v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind, v1alpha1.ReasonLooking, v1alpha1.ReasonWaiting,
+		v1alpha1.ReasonNoJams, v1alpha1.ReasonNotInstalled,
+	}
+	c.Reason = order[slices.IndexFunc(order, func(reason string) bool { return len(t[reason]) > 0 })]
+	switch things := t.things(c.Reason); c.Reason {
+	case v1alpha1.ReasonJamsFound:
+		c.Status, c.Message = metav1.ConditionTrue, fmt.Sprintf("%s: %s", text.Count(len(t[c.Reason]), "open Jam"), text.List(things, namedObjects))
+	case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
+		c.Message = strings.Join(things[:min(len(things), namedObjects)], "; also, ")
+	case v1alpha1.ReasonLooking:
+		c.Message = "still looking: " + text.List(things, namedObjects)
+	case v1alpha1.ReasonWaiting:
+		c.Message = "found, but not for as long as the rule's after: " + text.List(things, namedObjects)
+	case v1alpha1.ReasonNoJams:
+		c.Status, c.Message = metav1.ConditionFalse, "nothing is jammed"
+	case v1alpha1.ReasonNotInstalled:
+		c.Status, c.Message = metav1.ConditionFalse, "not installed: "+text.List(things, namedObjects+1)
+	}
+	return c
+}

@@ -1,0 +1,235 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/ledger"
+	"github.com/unjam/unjam/internal/policy"
+)
+
+// retention is how long a resolved Jam is kept.
+const retention = 7 * 24 * time.Hour
+
+// look is one pass over one case: is it jammed, does a rule cover it, and what happens next.
+type look struct {
+	*jamReconciler
+	check.Case
+	briefing
+	now    time.Time
+	reader cluster.Reader
+
+	// jams are all that exist for the case. jam is the one for the target as it is now, or nil, and name is its name.
+	jams    []v1alpha1.Jam
+	jam     *v1alpha1.Jam
+	name    string
+	target  cluster.Object
+	book    ledger.Book
+	finding *check.Finding
+	// progress is set while a migration reports any.
+	progress *v1alpha1.Progress
+
+	found outcome
+	// next is when to look again, or zero.
+	next time.Time
+}
+
+func (l *look) run(ctx context.Context) error {
+	if err := l.readJams(ctx); err != nil {
+		return err
+	}
+	if l.check == nil {
+		return l.drop(ctx, l.jams...)
+	}
+	if !l.suspected && !l.anyOpen() && l.runner.active(l.Case) == nil {
+		return nil
+	}
+	if err := l.readTarget(ctx); err != nil {
+		return err
+	}
+	if running, err := l.supervise(ctx); running || err != nil {
+		return err
+	}
+
+	var err error
+	suspect := check.Suspect{Ref: l.Target, Witnesses: l.witnesses, Attempts: l.book.Attempts(l.name), Now: l.now}
+	if l.finding, err = l.check.Diagnose(ctx, l.reader, suspect); err != nil {
+		return err
+	}
+	if err := l.closeFormerJams(ctx); err != nil {
+		return err
+	}
+	if handled, err := l.verify(ctx); handled || err != nil {
+		return err
+	}
+	if l.finding == nil {
+		return l.clear(ctx)
+	}
+	return l.handle(ctx)
+}
+
+// readJams reads the case's Jams, and deletes those that have expired or that unjam would not have given their name.
+func (l *look) readJams(ctx context.Context) error {
+	var list v1alpha1.JamList
+	if err := l.client.List(ctx, &list, client.MatchingFields{caseIndex: l.Case.String()}); err != nil {
+		return err
+	}
+	for _, jam := range list.Items {
+		expires := jam.State().LastTransitionTime.Add(retention)
+		if jam.Name != l.JamName(jam.Spec.Target.UID) || jam.Resolved() && !expires.After(l.now) {
+			if err := l.delete(ctx, &jam); err != nil {
+				return err
+			}
+			continue
+		}
+		if l.jams = append(l.jams, jam); jam.Resolved() {
+			l.lookAgainAt(expires)
+		}
+	}
+	return nil
+}
+
+func (l *look) readTarget(ctx context.Context) (err error) {
+	if l.book, err = l.ledger.Read(ctx); err != nil {
+		return err
+	}
+	if l.target, err = l.reader.Get(ctx, l.Target, ""); cluster.IsAbsent(err) {
+		return nil
+	}
+	l.name = l.JamName(l.target.UID)
+	for i := range l.jams {
+		if l.jams[i].Name == l.name {
+			l.jam = &l.jams[i]
+		}
+	}
+	return err
+}
+
+func (l *look) anyOpen() bool {
+	return slices.ContainsFunc(l.jams, func(jam v1alpha1.Jam) bool { return !jam.Resolved() })
+}
+
+func (l *look) isOpen() bool {
+	return l.jam != nil && !l.jam.Resolved()
+}
+
+// subject returns the case as rules see it. Once a repair has removed the symptom, only the Jam knows its severity.
+func (l *look) subject() policy.Subject {
+	subject := policy.Subject{Case: l.Case, Labels: l.target.Labels, Since: l.now}
+	if l.finding == nil {
+		subject.Severity = l.jam.Status.Severity
+		return subject
+	}
+	if l.found.sight = l.last.sight; l.found.sight.uid != l.target.UID || l.found.sight.since.IsZero() {
+		l.found.sight = sighting{l.target.UID, l.now}
+	}
+	// Each is a lower bound of the age: the time that the object shows moves with its manager's other writes.
+	if subject.Since = l.found.sight.since; !l.finding.Since.IsZero() && l.finding.Since.Before(subject.Since) {
+		subject.Since = l.finding.Since
+	}
+	subject.Severity, subject.Consent, subject.Caution = l.finding.Severity, l.finding.Plan.Consent, l.finding.Plan.Caution
+	return subject
+}
+
+// cover notes the policies that cover the case. If there is none, it deletes an open Jam and returns false.
+func (l *look) cover(ctx context.Context) (policy.Coverage, bool, error) {
+	coverage := l.rules.Cover(l.subject(), l.now)
+	l.found.policies = coverage.Policies
+	l.lookAgainAt(coverage.Next)
+	switch {
+	case len(coverage.Policies) > 0:
+		return coverage, true, nil
+	case l.jam == nil || l.jam.Resolved():
+		return coverage, false, nil
+	case l.unsure != nil:
+		return coverage, false, l.unsure // It may have seemed Latent only because who waits on it cannot be seen.
+	default:
+		return coverage, false, l.drop(ctx, *l.jam)
+	}
+}
+
+// handle deals with a finding: once it is due, it gets a Jam and whatever the policies allow.
+func (l *look) handle(ctx context.Context) error {
+	l.lookAgainIn(minRelook, maxRelook)
+	coverage, covered, err := l.cover(ctx)
+	if !covered || !coverage.Due && !l.isOpen() {
+		return err
+	}
+	if err := l.open(ctx); err != nil {
+		return err
+	}
+	verdict, err := l.act(ctx)
+	if err != nil {
+		return err
+	}
+	return l.record(ctx, verdict)
+}
+
+// clear resolves a Jam whose symptom has gone without a repair.
+func (l *look) clear(ctx context.Context) error {
+	if !l.isOpen() {
+		return nil
+	}
+	if l.unsure != nil {
+		return l.unsure
+	}
+	return l.resolve(ctx, l.jam, v1alpha1.ReasonCleared, "it went away without a repair")
+}
+
+// closeFormerJams resolves the Jams of objects that had the target's name and are gone.
+func (l *look) closeFormerJams(ctx context.Context) error {
+	for i := range l.jams {
+		if jam := &l.jams[i]; jam.Name != l.name && !jam.Resolved() {
+			if err := l.resolve(ctx, jam, v1alpha1.ReasonCleared, "the object was deleted"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// drop stops the case's repair and deletes those of the Jams that are open, since no rule covers them any more.
+func (l *look) drop(ctx context.Context, jams ...v1alpha1.Jam) error {
+	const why = "stopped: no rule covers it any more"
+	if run := l.runner.active(l.Case); run != nil {
+		if err := l.stop(ctx, run, why); err != nil {
+			return err
+		}
+	}
+	for _, jam := range jams {
+		if jam.Resolved() {
+			continue
+		}
+		if err := l.closeBook(ctx, jam.Name, why); err != nil {
+			return err
+		}
+		if err := l.delete(ctx, &jam); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// goBlind keeps what was known, since a look that cannot tell neither clears a Jam nor resets the clock.
+func (l *look) goBlind(cause error) {
+	l.found = l.last
+	l.found.blind, l.found.open = cause, l.anyOpen()
+	l.lookAgainIn(minBusyRelook, maxBlindRelook)
+}
+
+func (l *look) lookAgainAt(at time.Time) {
+	if !at.IsZero() && (l.next.IsZero() || at.Before(l.next)) {
+		l.next = at
+	}
+}
+
+// lookAgainIn waits as long as the case has been quiet, which doubles the wait each time, within the given bounds.
+func (l *look) lookAgainIn(least, most time.Duration) {
+	l.lookAgainAt(l.now.Add(min(max(l.now.Sub(l.stirred), least), most)))
+}

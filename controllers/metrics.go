@@ -1,0 +1,76 @@
+package controllers
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+)
+
+// Every label takes its values from a fixed list: none is the name of an object, a rule or a policy.
+var (
+	openJams = prometheus.NewDesc("unjam_open_jams",
+		"Unresolved Jams.", []string{"check", "severity", "reason"}, nil)
+	blindChecks = prometheus.NewDesc("unjam_check_blind",
+		"1 if a check that is in use cannot read something that it needs, else 0.", []string{"check"}, nil)
+)
+
+// metrics reads its gauges off the board at each scrape, so they cannot go stale.
+type metrics struct {
+	board    *board
+	attempts *prometheus.CounterVec
+	migrated prometheus.Counter
+}
+
+func newMetrics(board *board) *metrics {
+	return &metrics{
+		board: board,
+		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "unjam_attempts_total", Help: "Attempts at a repair that have ended, by result: Succeeded or Failed.",
+		}, []string{"check", "result"}),
+		migrated: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "unjam_migrated_objects_total", Help: "Objects that storage migrations have gone through.",
+		}),
+	}
+}
+
+// Describe implements prometheus.Collector.
+func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+	out <- openJams
+	out <- blindChecks
+	m.attempts.Describe(out)
+	m.migrated.Describe(out)
+}
+
+// Collect implements prometheus.Collector.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	open, blind := m.board.census()
+	for labels, count := range open {
+		out <- prometheus.MustNewConstMetric(openJams, prometheus.GaugeValue, count, labels[:]...)
+	}
+	for name, value := range blind {
+		out <- prometheus.MustNewConstMetric(blindChecks, prometheus.GaugeValue, value, string(name))
+	}
+	m.attempts.Collect(out)
+	m.migrated.Collect(out)
+}
+
+// census counts the open Jams by their labels, and says which checks are blind.
+func (b *board) census() (open map[[3]string]float64, blind map[v1alpha1.CheckName]float64) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	open, blind = map[[3]string]float64{}, map[v1alpha1.CheckName]float64{}
+	if b.rules == nil {
+		return open, blind
+	}
+	for _, p := range b.rules.Policies {
+		for name, t := range b.tallies(p) {
+			blind[name] = max(blind[name], float64(min(len(t[v1alpha1.ReasonForbidden])+len(t[v1alpha1.ReasonBlind]), 1)))
+		}
+	}
+	for c, file := range b.cases {
+		if found := file.outcome; found.open {
+			open[[3]string{string(c.Check.Name), string(found.severity), found.reason}]++
+		}
+	}
+	return open, blind
+}

@@ -1,0 +1,239 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/policy"
+	"github.com/unjam/unjam/internal/watch"
+)
+
+// watches follows the kinds that the rules need, for as long as the cluster has them, and tells the board what it sees.
+type watches struct {
+	live  *cluster.Client
+	board *board
+
+	// lifetime delivers the context under which the followers run.
+	lifetime chan context.Context
+
+	mutex     sync.Mutex
+	followers map[cluster.Kind]*follower
+	// defined holds the kinds that a CRD serves, with the CRD's generation.
+	defined map[cluster.Kind]int64
+}
+
+// follower watches one kind.
+type follower struct {
+	mirror *watch.Mirror[note]
+	checks []policy.Enabled
+	// installed is signalled when a CRD defines the kind.
+	installed chan struct{}
+	// stop ends the watch, and returns once it has ended.
+	stop func()
+}
+
+// note is all that is kept of an object.
+type note struct {
+	cases []check.Case
+	// defines and generation are set for a CRD that is served.
+	defines    cluster.Kind
+	generation int64
+}
+
+func newWatches(live *cluster.Client, board *board) *watches {
+	return &watches{
+		live: live, board: board, lifetime: make(chan context.Context, 1),
+		followers: map[cluster.Kind]*follower{}, defined: map[cluster.Kind]int64{},
+	}
+}
+
+// Start implements manager.Runnable.
+func (w *watches) Start(ctx context.Context) error {
+	w.lifetime <- ctx
+	<-ctx.Done()
+	return nil
+}
+
+// sync starts and stops watches to suit new rules, and then puts those in force. Only one goroutine calls it.
+func (w *watches) sync(rules *policy.Set, jams []check.Case) {
+	ctx := <-w.lifetime
+	defer func() { w.lifetime <- ctx }()
+	wanted := rules.Readers()
+	if _, ok := wanted[cluster.CRD]; !ok && len(wanted) > 0 {
+		wanted[cluster.CRD] = nil
+	}
+	same := func(a, b policy.Enabled) bool { return a.Info().ID == b.Info().ID && a.Settings == b.Settings }
+
+	w.mutex.Lock()
+	running := maps.Clone(w.followers)
+	w.mutex.Unlock()
+	var starting []*follower
+	for kind, f := range running {
+		checks, keep := wanted[kind]
+		if delete(wanted, kind); keep && slices.EqualFunc(f.checks, checks, same) {
+			continue
+		}
+		f.stop()
+		w.board.setKind(kind, watch.ErrNotSynced)
+		if keep {
+			// The same mirror lists again, so that it can tell which objects are no longer suspects.
+			f.checks, starting = checks, append(starting, f)
+			continue
+		}
+		f.mirror.Clear()
+		delete(running, kind)
+	}
+	for kind, checks := range wanted {
+		mirror := &watch.Mirror[note]{Client: w.live, Query: cluster.Query{Kind: kind}, OnChange: w.observe}
+		running[kind] = &follower{mirror: mirror, checks: checks, installed: make(chan struct{}, 1)}
+		starting = append(starting, running[kind])
+	}
+	w.mutex.Lock()
+	w.followers = running
+	w.mutex.Unlock()
+
+	w.board.setRules(rules, jams)
+	for _, f := range starting {
+		w.start(ctx, f)
+	}
+}
+
+func (w *watches) start(ctx context.Context, f *follower) {
+	checks := make([]check.Check, len(f.checks))
+	for i, enabled := range f.checks {
+		checks[i] = enabled.Check
+	}
+	f.mirror.Note = func(object cluster.Object) *note { return noteOn(object, checks) }
+
+	ctx, cancel := context.WithCancel(ctx)
+	var done sync.WaitGroup
+	f.stop = func() { cancel(); done.Wait() }
+	done.Go(func() {
+		for {
+			absence := w.follow(ctx, f.mirror)
+			if absence == nil {
+				return
+			}
+			f.mirror.Clear()
+			w.setState(ctx, f.mirror.Query.Kind, absence)
+			select {
+			case <-ctx.Done():
+				return
+			case <-f.installed:
+				w.setState(ctx, f.mirror.Query.Kind, watch.ErrNotSynced)
+			}
+		}
+	})
+}
+
+// follow runs a mirror until ctx ends, or until the kind is not installed, and then returns that error.
+func (w *watches) follow(ctx context.Context, mirror *watch.Mirror[note]) error {
+	kind := mirror.Query.Kind
+	ctx, letGo := context.WithCancelCause(ctx)
+	defer letGo(nil)
+	mirror.OnState = func(state error) {
+		switch {
+		case !cluster.IsNotInstalled(state):
+			w.setState(ctx, kind, state)
+		case w.isDefined(kind):
+			// Discovery learns of a CRD a moment after it is established, and the mirror tries again.
+			w.live.Forget(kind.Group)
+			w.setState(ctx, kind, watch.ErrNotSynced)
+		default:
+			letGo(state)
+		}
+	}
+	if mirror.Run(ctx); cluster.IsNotInstalled(context.Cause(ctx)) {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+func (w *watches) setState(ctx context.Context, kind cluster.Kind, state error) {
+	if !w.board.setKind(kind, state) {
+		return
+	}
+	switch logger := log.FromContext(ctx).WithValues("kind", kind.String()); standing(state) {
+	case v1alpha1.ReasonNoJams:
+		logger.Info("Watching")
+	case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
+		logger.Info("Cannot watch", "cause", line(state.Error()))
+	}
+}
+
+func (w *watches) isDefined(kind cluster.Kind) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.defined[kind] != 0
+}
+
+func (w *watches) observe(object cluster.Ref, before, after *note) {
+	before, after = cmp.Or(before, &note{}), cmp.Or(after, &note{})
+	if before.defines != after.defines || before.generation != after.generation {
+		w.redefine(before.defines, after)
+	}
+	w.board.observe(object, before.cases, after.cases)
+}
+
+func (w *watches) redefine(was cluster.Kind, now *note) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.live.Forget(cmp.Or(now.defines, was).Group)
+	delete(w.defined, was)
+	if now.generation == 0 {
+		return
+	}
+	w.defined[now.defines] = now.generation
+	if f := w.followers[now.defines]; f != nil {
+		select {
+		case f.installed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func noteOn(object cluster.Object, checks []check.Check) *note {
+	n := note{cases: check.SuspectsOf(object, checks)}
+	if object.Ref().Kind == cluster.CRD {
+		if crd, err := cluster.Decode[definition](object); err == nil && crd.served() {
+			n.defines, n.generation = cluster.Kind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}, crd.Generation
+		}
+	}
+	if n.cases == nil && n.generation == 0 {
+		return nil
+	}
+	return &n
+}
+
+// definition is a CRD without its schemas.
+type definition struct {
+	cluster.Meta
+	Spec struct {
+		Group    string `json:"group"`
+		Versions []struct {
+			Served bool `json:"served"`
+		} `json:"versions"`
+	} `json:"spec"`
+	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
+}
+
+func (d *definition) served() bool {
+	established := slices.ContainsFunc(d.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
+		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
+	})
+	for _, version := range d.Spec.Versions {
+		if version.Served {
+			return established
+		}
+	}
+	return false
+}

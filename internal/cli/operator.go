@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/unjam/unjam/controllers"
+	"github.com/unjam/unjam/internal/migrate"
+)
+
+// defaultHome is the Namespace that config/default installs into.
+const defaultHome = "unjam-system"
+
+func newOperator(kube *genericclioptions.ConfigFlags) *cobra.Command {
+	options := controllers.Options{Metrics: metrics.Registry, Clock: clock.RealClock{}}
+	budget := resource.QuantityValue{Quantity: *resource.NewQuantity(migrate.DefaultBudget, resource.BinarySI)}
+	var verbosity int
+	command := &cobra.Command{
+		Use:   "operator",
+		Short: "Run the controllers",
+		Long: "Run the controllers, which turn RemediationPolicies into Jams and repairs.\n" +
+			"--namespace is unjam's own, for its ledger and lease (default " + defaultHome + ").",
+		Example: "  unjam operator --kubeconfig ./kubeconfig",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
+			log.SetLogger(logger)
+			klog.SetLogger(logger)
+			options.Namespace, options.MigrationBudget = cmp.Or(*kube.Namespace, defaultHome), budget.Value()
+			if options.MigrationBudget < 1<<20 {
+				return fmt.Errorf("--migration-budget is %s, and must be at least 1Mi", &budget)
+			}
+			config, err := kube.ToRESTConfig()
+			if err != nil {
+				return err
+			}
+			return controllers.Run(command.Context(), config, options)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding the lease, so that several replicas can run")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "where to serve metrics, over HTTPS to authorized callers; 0 turns that off")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz; 0 turns that off")
+	flags.Var(&budget, "migration-budget", "how many bytes all migrations together may rewrite in five minutes")
+	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log more, the higher it is")
+	return command
+}
