@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
@@ -39,8 +39,13 @@ func (r Request) IsWrite() bool {
 	return !slices.Contains([]string{"get", "list", "watch"}, r.Verb)
 }
 
+// IsDryRun reports whether the request asked the server to store nothing.
+func (r Request) IsDryRun() bool {
+	return strings.Contains(r.URI, "dryRun=All")
+}
+
 func (r Request) String() string {
-	return fmt.Sprintf("%s %s: %d", r.Verb, path.Clean(r.URI), r.Code)
+	return fmt.Sprintf("%s %s: %d", r.Verb, r.URI, r.Code)
 }
 
 // Requests returns what a user, such as OperatorUser, has asked of the API server so far. It needs Options.Audit.

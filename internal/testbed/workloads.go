@@ -3,6 +3,7 @@ package testbed
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,12 @@ func (c *Cluster) startWorkloads(ctx context.Context) error {
 		return err
 	}
 	manager, err := c.startProcess(c.binaries.Path("kube-controller-manager"),
-		append(common, "--controllers", strings.Join(controllers, ","), "--flex-volume-plugin-dir", c.Dir+"/flexvolume")...)
+		append(common,
+			"--controllers", strings.Join(controllers, ","),
+			"--flex-volume-plugin-dir", filepath.Join(c.Dir, "flexvolume"),
+			// A claim that the binder fails to bind at first waits for the next sync, by default 15 s away.
+			"--pvclaimbinder-sync-period=500ms",
+		)...)
 	if err != nil {
 		return err
 	}

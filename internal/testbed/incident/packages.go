@@ -2,7 +2,12 @@ package incident
 
 import (
 	"context"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/kapp"
 )
 
@@ -42,4 +47,27 @@ func (s *Stage) awaitPackage(ctx context.Context, install *kapp.PackageInstall, 
 		return err
 	}
 	return s.await(ctx, install, "to be "+outcome, func() bool { return settled(install.Status.Status, install.Generation) })
+}
+
+// backdateDeploy waits for a Carvel object to be deployed, and moves that to before the incident. Other kinds have no deploy.
+func (s *Stage) backdateDeploy(ctx context.Context, obj client.Object) error {
+	var status *kapp.AppStatus
+	switch deployer := obj.(type) {
+	case *kapp.PackageInstall:
+		return s.backdateDeploy(ctx, &kapp.App{ObjectMeta: named(deployer.Namespace, deployer.Name)})
+	case *kapp.App:
+		status = &deployer.Status
+	case *kapp.PackageRepository:
+		status = &deployer.Status
+	default:
+		return nil
+	}
+	return testbed.WaitFor(ctx, obj.GetName()+" to be deployed", func(ctx context.Context) (bool, error) {
+		if err := s.refresh(ctx, obj); err != nil || !status.Is(kapp.ReconcileSucceeded) {
+			return false, err
+		}
+		then := metav1.NewTime(longAgo().Add(-time.Hour))
+		status.Deploy.StartedAt, status.Deploy.UpdatedAt = then, then
+		return true, s.client.Status().Update(ctx, obj, client.FieldOwner("kapp-controller"))
+	})
 }

@@ -84,6 +84,9 @@ func (s *Stage) RunningPackage(ctx context.Context, namespace, name string) (*ka
 
 // Pause has PauseManager make the change that edit makes to obj, Age ago.
 func (s *Stage) Pause(ctx context.Context, obj client.Object, edit func()) error {
+	if err := s.backdateDeploy(ctx, obj); err != nil {
+		return err
+	}
 	if err := s.change(ctx, obj, PauseManager, edit); err != nil {
 		return err
 	}

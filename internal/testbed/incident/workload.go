@@ -102,10 +102,6 @@ func (s *Stage) createClaim(ctx context.Context, namespace, name string) error {
 	if err := s.create(ctx, volume); err != nil {
 		return err
 	}
-	// A claim that the binder sees before its volume waits for the next resync.
-	if err := s.await(ctx, volume, "to be available", func() bool { return volume.Status.Phase == corev1.VolumeAvailable }); err != nil {
-		return err
-	}
 	claim := &corev1.PersistentVolumeClaim{
 		ObjectMeta: named(namespace, name),
 		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: modes, VolumeName: volume.Name, Resources: corev1.VolumeResourceRequirements{Requests: size}},

@@ -32,7 +32,7 @@ func (k kubelet) startContainers(ctx context.Context, pod *corev1.Pod, all []cor
 	for i, container := range pod.Spec.Containers {
 		status := waiting("ContainerCreating", "")
 		if attached {
-			if status, err = k.start(ctx, pod, container); err != nil {
+			if status, err = k.start(ctx, pod, container, all); err != nil {
 				return nil, err
 			}
 		}
@@ -42,7 +42,7 @@ func (k kubelet) startContainers(ctx context.Context, pod *corev1.Pod, all []cor
 	return statuses, nil
 }
 
-func (k kubelet) start(ctx context.Context, pod *corev1.Pod, container corev1.Container) (corev1.ContainerStatus, error) {
+func (k kubelet) start(ctx context.Context, pod *corev1.Pod, container corev1.Container, all []corev1.Pod) (corev1.ContainerStatus, error) {
 	if container.Image == MissingImage {
 		return waiting("ImagePullBackOff", fmt.Sprintf("Back-off pulling image %q", container.Image)), nil
 	}
@@ -65,7 +65,7 @@ func (k kubelet) start(ctx context.Context, pod *corev1.Pod, container corev1.Co
 		return status, nil
 	}
 
-	leads, err := k.lead(ctx, pod, container)
+	leads, err := k.lead(ctx, pod, container, all)
 	return corev1.ContainerStatus{
 		State:   corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}},
 		Started: new(true),

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,7 +66,7 @@ func Run(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	k := kubelet{client: cached.GetClient()}
+	k := kubelet{client: cached.GetClient(), arrival: map[types.UID]int{}}
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := k.syncAll(ctx); err != nil {
 			log.FromContext(ctx).V(1).Info("Listing pods failed", "error", err)
@@ -76,6 +77,8 @@ func Run(ctx context.Context, config *rest.Config) error {
 
 type kubelet struct {
 	client client.Client
+	// arrival numbers pods in the order that they were first seen. Their creation times are too coarse for that.
+	arrival map[types.UID]int
 }
 
 // syncAll is a loop rather than a controller because pods wait for each other's locks and volumes.
@@ -85,7 +88,12 @@ func (k kubelet) syncAll(ctx context.Context) error {
 	if err := k.client.List(ctx, &pods); err != nil {
 		return err
 	}
-	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	for _, pod := range pods.Items {
+		if _, seen := k.arrival[pod.UID]; !seen {
+			k.arrival[pod.UID] = len(k.arrival)
+		}
+	}
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return k.arrival[a.UID] - k.arrival[b.UID] })
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		if err := k.sync(ctx, pod, pods.Items); err != nil {

@@ -16,7 +16,7 @@ const OperatorNameVariable = "OPERATOR_NAME"
 
 // lead reports whether the container holds its lock, or needs none. Nobody ever gives a lock up:
 // the garbage collector removes it once the pod that owns it is gone.
-func (k kubelet) lead(ctx context.Context, pod *corev1.Pod, container corev1.Container) (bool, error) {
+func (k kubelet) lead(ctx context.Context, pod *corev1.Pod, container corev1.Container, all []corev1.Pod) (bool, error) {
 	i := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == OperatorNameVariable })
 	if i < 0 {
 		return true, nil
@@ -24,8 +24,8 @@ func (k kubelet) lead(ctx context.Context, pod *corev1.Pod, container corev1.Con
 	lock := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: container.Env[i].Value + "-lock"}}
 	err := k.client.Get(ctx, client.ObjectKeyFromObject(lock), lock)
 	if apierrors.IsNotFound(err) {
-		if first, err := k.firstInLine(ctx, pod, container.Env[i]); err != nil || !first {
-			return false, err
+		if !firstInLine(pod, container.Env[i], all) {
+			return false, nil
 		}
 		lock.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}}
 		err = k.client.Create(ctx, lock)
@@ -38,15 +38,12 @@ func (k kubelet) lead(ctx context.Context, pod *corev1.Pod, container corev1.Con
 
 // firstInLine reports whether no older, running pod wants the same lock. Real operators race for it;
 // a queue makes tests repeatable.
-func (k kubelet) firstInLine(ctx context.Context, pod *corev1.Pod, name corev1.EnvVar) (bool, error) {
-	var pods corev1.PodList
-	if err := k.client.List(ctx, &pods, client.InNamespace(pod.Namespace)); err != nil {
-		return false, err
-	}
-	return !slices.ContainsFunc(pods.Items, func(other corev1.Pod) bool {
-		return other.CreationTimestamp.Before(&pod.CreationTimestamp) && other.DeletionTimestamp == nil && running(other) &&
+func firstInLine(pod *corev1.Pod, name corev1.EnvVar, all []corev1.Pod) bool {
+	older := all[:slices.IndexFunc(all, func(other corev1.Pod) bool { return other.UID == pod.UID })]
+	return !slices.ContainsFunc(older, func(other corev1.Pod) bool {
+		return other.Namespace == pod.Namespace && other.DeletionTimestamp == nil && running(other) &&
 			slices.ContainsFunc(other.Spec.Containers, func(c corev1.Container) bool { return slices.Contains(c.Env, name) })
-	}), nil
+	})
 }
 
 func running(pod corev1.Pod) bool {
