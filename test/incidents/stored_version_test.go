@@ -1,0 +1,105 @@
+package incidents
+
+import (
+	"context"
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/testbed/incident"
+	"github.com/unjam/unjam/internal/testbed/kapp"
+)
+
+var _ = Describe("A version that is still listed as stored", func() {
+	const check = v1alpha1.StoredVersionStale
+
+	migrate := func(crd *apiextensionsv1.CustomResourceDefinition) v1alpha1.Rule {
+		return v1alpha1.Rule{Check: check, Mode: v1alpha1.ModeAuto, Match: &v1alpha1.Selector{Names: []v1alpha1.Glob{v1alpha1.Glob(crd.Name)}}}
+	}
+
+	It("is migrated away and then pruned, so that the next release installs and nothing is lost", func(ctx context.Context) {
+		const grants = 25
+		install := must(stage.BlockedGatewayAPI(ctx, grants))
+		Expect(install.Status.UsefulErrorMessage).To(ContainSubstring("spec.versions"))
+		crd := fetch(&apiextensionsv1.CustomResourceDefinition{}, "", incident.ReferenceGrantCRD)
+		inEtcd := func() (map[string]int, error) {
+			return cluster.StoredVersions(ctx, incident.GatewayGroup, "referencegrants")
+		}
+
+		By("reporting")
+		rules := sample("stored-version.yaml")
+		policy := createPolicy(ctx, reporting(rules...)...)
+		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonReported, mention("v1alpha2"), block("PackageInstall", install.Name)))
+
+		By("respecting a hold")
+		annotations := crd.DeepCopy().Annotations
+		Eventually(komega.Update(crd, func() { crd.Annotations[holdAnnotation] = "backup running" })).Should(Succeed())
+		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		setRules(policy, rules...)
+		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonHeld, mention("backup running")))
+		expectUntouched()
+		Expect(inEtcd()).To(Equal(map[string]int{incident.GatewayGroup + "/v1alpha2": grants}))
+
+		By("repairing")
+		annotate(crd, annotations)
+		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonRepaired))
+		Expect(inEtcd()).To(Equal(map[string]int{incident.GatewayGroup + "/v1beta1": grants}))
+		writes := must(foreignWrites())
+		Expect(writes[:len(writes)-1]).To(ContainElement(HaveField("Resource", "referencegrants")))
+		Expect(writes[len(writes)-1]).To(And(HaveField("Name", crd.Name), HaveField("Subresource", "status")), "the prune comes last")
+
+		By("installing the release that was rejected")
+		Eventually(komega.Object(install)).Should(HaveField("Status.Conditions", ConsistOf(HaveField("Type", kapp.ReconcileSucceeded))))
+		Expect(komega.Object(crd)()).To(HaveField("Spec.Versions", ConsistOf(HaveField("Name", "v1beta1"))))
+		for i := range grants {
+			want := incident.ReferenceGrant("v1beta1", i)
+			Expect(komega.Object(want.DeepCopy())()).To(HaveField("Object", HaveKeyWithValue("spec", want.Object["spec"])))
+			// This fails with a 500 while any managedFields entry names the version that is gone.
+			Expect(cluster.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(want), client.FieldOwner(incident.GrantManager))).To(Succeed())
+		}
+	})
+
+	It("is not pruned without the right to rewrite the objects", func(ctx context.Context) {
+		crd := widgetCRD(ctx, "v1")
+		Expect(cluster.Apply(ctx, fmt.Sprintf("{apiVersion: %s/v1, kind: Widget, metadata: {name: one}}", crd.Spec.Group))).To(Succeed())
+		widgetCRD(ctx, "v2")
+		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		createPolicy(ctx, migrate(crd))
+
+		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonForbidden, mention(crd.Spec.Group), HaveField("Status.Severity", v1alpha1.Latent)))
+		Consistently(komega.Object(crd)).Should(HaveField("Status.StoredVersions", ConsistOf("v1", "v2")))
+		Expect(cluster.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v1": 1}))
+	})
+
+	It("is no jam if it is the storage version, however many others are served", func(ctx context.Context) {
+		crd := widgetCRD(ctx, "v1")
+		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		expectJammed(createPolicy(ctx, migrate(crd)), metav1.ConditionFalse)
+		expectUntouched()
+	})
+})
+
+// widgetCRD applies a CRD that serves v1 and v2, in a group of the spec's own, to which unjam has no rights.
+func widgetCRD(ctx context.Context, storage string) *apiextensionsv1.CustomResourceDefinition {
+	GinkgoHelper()
+	group := namespace + ".example.com"
+	Expect(cluster.Apply(ctx, fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.%[1]s}
+spec:
+  group: %[1]s
+  scope: Cluster
+  names: {kind: Widget, plural: widgets}
+  versions:
+  - {name: v1, served: true, storage: %t, schema: {openAPIV3Schema: {type: object}}}
+  - {name: v2, served: true, storage: %t, schema: {openAPIV3Schema: {type: object}}}
+`, group, storage == "v1", storage == "v2"))).To(Succeed())
+	return fetch(&apiextensionsv1.CustomResourceDefinition{}, "", "widgets."+group)
+}
