@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/unjam/unjam/api/v1alpha1"
 )
 
 // placeholder is owned by a manager none of whose fields is left. On an object with no managedFields at all, the next
@@ -44,13 +46,21 @@ func (o *ownership) outdated(entry metav1.ManagedFieldsEntry) bool {
 	return !slices.Contains(o.lasting, entry.APIVersion)
 }
 
-// move returns the entries that replace the given ones, or nil if those can stay.
+// inOrder reports whether entries can stay as they are. One of unjam's own cannot: it comes from a default that the API
+// server filled in during a rewrite, and would conflict with whoever applies that field later.
+func (o *ownership) inOrder(entries []metav1.ManagedFieldsEntry) bool {
+	return !slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return o.outdated(entry) || entry.Manager == v1alpha1.FieldManager && len(entries) > 1
+	})
+}
+
+// move returns the entries that replace ones which are not in order.
 func (o *ownership) move(entries []metav1.ManagedFieldsEntry) ([]metav1.ManagedFieldsEntry, error) {
-	if !slices.ContainsFunc(entries, o.outdated) {
-		return nil, nil
-	}
 	var moved []metav1.ManagedFieldsEntry
 	for _, entry := range entries {
+		if entry.Manager == v1alpha1.FieldManager {
+			continue
+		}
 		var err error
 		if o.outdated(entry) {
 			entry.APIVersion = o.to

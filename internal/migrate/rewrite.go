@@ -13,72 +13,81 @@ import (
 	"github.com/unjam/unjam/internal/text"
 )
 
-// maxRaces is how often other writers may get to an object first.
-const maxRaces = 10
+// maxRounds is how often one object is tried. It needs two rounds at most, unless other writers get to it first.
+const maxRounds = 10
 
-// rewrite gets one object stored in the storage version, with no managedFields entry that names an old one. It returns
-// a failure if the trouble is with this object alone, and calls refund if nothing was written to etcd.
+// rewrite gets one object stored in the storage version, with its managedFields in order. It returns a failure if the
+// trouble is with this object alone. refund belongs to the first write, which is paid for.
 func (s *sweep) rewrite(ctx context.Context, object cluster.Object, refund func()) error {
-	listed := object.ResourceVersion
-	for range maxRaces {
+	size, wary := len(object.Raw), s.wary.Load()
+	for round := range maxRounds {
 		if err := s.guard(ctx, &object.Meta); err != nil {
 			return err
 		}
-		written, err := s.store(ctx, object)
-		if err == nil && written == listed {
+		after, err := s.store(ctx, object, wary, round == 0)
+		if err != nil && !faulted(err) || after.ResourceVersion == object.ResourceVersion {
 			refund()
 		}
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			// Neither answer proves anything: admission can give both, for an object that is still there as it was.
+			// Only another resource version shows a write since the list, and so since the CRD has settled.
+			var readErr error
+			after, readErr = s.get(ctx, cluster.Request{Resource: s.route.resource(), Namespace: object.Namespace, Name: object.Name})
+			if apierrors.IsNotFound(readErr) {
+				return nil
+			}
+			if readErr != nil || after.ResourceVersion != object.ResourceVersion {
+				after, err = keepOwners(object, after), readErr
+			}
+		}
+		if err != nil || s.ownership.inOrder(after.ManagedFields) {
 			return blame(object, err)
 		}
-
-		// Neither answer proves anything: admission can give both, for an object that is still there as it was.
-		current, readErr := s.get(ctx, cluster.Request{Resource: s.route.resource(), Namespace: object.Namespace, Name: object.Name})
-		switch {
-		case apierrors.IsNotFound(readErr):
-			return nil
-		case readErr != nil:
-			return blame(object, readErr)
-		case current.ResourceVersion == object.ResourceVersion:
-			return blame(object, err)
-		case !slices.ContainsFunc(current.ManagedFields, s.ownership.outdated):
-			// It was written after it was listed, and so after the CRD had settled.
-			return nil
+		object = after
+		if refund, err = s.afford(ctx, size); err != nil {
+			return err
 		}
-		object = current
 	}
 	return failure{object.Ref(), "others change it so often that its managedFields cannot be updated; have them write through " + s.route.To}
 }
 
-// store makes the write that an object needs, and returns its resource version afterwards.
-func (s *sweep) store(ctx context.Context, object cluster.Object) (string, error) {
-	entries, err := s.ownership.move(object.ManagedFields)
-	switch {
-	case err != nil:
-		return "", failure{object.Ref(), err.Error()}
-	case !s.route.hasStatus():
-		return s.patch(ctx, object, "", entries)
-	case entries == nil:
+// store makes the one write that gets an object furthest.
+func (s *sweep) store(ctx context.Context, object cluster.Object, wary, first bool) (cluster.Object, error) {
+	if s.ownership.inOrder(object.ManagedFields) {
 		// Few admission webhooks match /status, and the spec is not validated there.
-		return s.patch(ctx, object, "status", nil)
+		if s.route.hasStatus() {
+			return s.write(ctx, object, s.patch(object, "status", nil), wary)
+		}
+		return s.write(ctx, object, s.patch(object, "", nil), wary)
 	}
 
 	// /status ignores managedFields, so this takes a patch of the object itself.
-	written, err := s.patch(ctx, object, "", entries)
-	if !rejected(err) {
-		return written, err
+	entries, err := s.ownership.move(object.ManagedFields)
+	if err != nil {
+		return cluster.Object{}, failure{object.Ref(), err.Error()}
+	}
+	after, err := s.write(ctx, object, s.patch(object, "", entries), wary)
+	if !rejected(err) || !first || !s.route.hasStatus() {
+		return after, err
 	}
 	// To admission, a default that only the storage version has looks like a change of the spec. Once the object is
-	// stored in that version, both sides have it.
-	if object.ResourceVersion, err = s.patch(ctx, object, "status", nil); err != nil {
-		return "", err
-	}
-	return s.patch(ctx, object, "", entries)
+	// stored in that version both sides have it, and the next round can pass.
+	after, err = s.write(ctx, object, s.patch(object, "status", nil), wary)
+	return keepOwners(object, after), err
 }
 
-// patch writes an object as it is, with the given managedFields if there are any. The API server stores it anew if it
-// encodes to other bytes than etcd holds.
-func (s *sweep) patch(ctx context.Context, object cluster.Object, subresource string, entries []metav1.ManagedFieldsEntry) (string, error) {
+// keepOwners returns after with the managedFields of before, if it has none. The API server drops them all when a write
+// fills in a default that the version of one entry lacks.
+func keepOwners(before, after cluster.Object) cluster.Object {
+	if len(after.ManagedFields) == 0 {
+		after.ManagedFields = before.ManagedFields
+	}
+	return after
+}
+
+// patch returns a request that changes nothing, or only managedFields. The API server stores the object anew if it encodes
+// to other bytes than etcd holds.
+func (s *sweep) patch(object cluster.Object, subresource string, entries []metav1.ManagedFieldsEntry) cluster.Request {
 	var patch struct {
 		Metadata struct {
 			lock
@@ -86,33 +95,34 @@ func (s *sweep) patch(ctx context.Context, object cluster.Object, subresource st
 		} `json:"metadata"`
 	}
 	patch.Metadata.ResourceVersion, patch.Metadata.ManagedFields = object.ResourceVersion, entries
-	wary := s.wary.Load()
-	request := cluster.Request{
-		Verb: "patch", Resource: s.route.resource(), Namespace: object.Namespace, Name: object.Name, Subresource: subresource,
-		Body: encode(patch), MetadataOnly: !wary,
+	return cluster.Request{
+		Verb: "patch", Resource: s.route.resource(), Namespace: object.Namespace, Name: object.Name, Subresource: subresource, Body: encode(patch),
 	}
+}
+
+// write sends a request, and returns the object as it is afterwards: whole if wary, and else only its metadata.
+func (s *sweep) write(ctx context.Context, object cluster.Object, request cluster.Request, wary bool) (cluster.Object, error) {
+	request.MetadataOnly = !wary
 	if wary {
 		if err := s.tryOut(ctx, object, request); err != nil {
-			return "", err
+			return cluster.Object{}, err
 		}
 	}
 	answer, err := s.send(ctx, request)
 	if err != nil {
-		return "", err
+		return cluster.Object{}, err
 	}
 	if wary {
 		// A webhook can tell a dry run from a write. If it treats them differently, no further object is risked.
-		if changed, err := s.route.storage.changes(object.Raw, answer); err != nil {
-			return "", err
-		} else if len(changed) > 0 {
-			return "", fmt.Errorf("admission changed %s of %s, which it had not done in a dry run", text.List(changed, 3), object.Ref())
+		changed, err := s.route.storage.changes(object.Raw, answer)
+		if err != nil {
+			return cluster.Object{}, err
+		}
+		if len(changed) > 0 {
+			return cluster.Object{}, fmt.Errorf("admission changed %s of %s, which it had not done in a dry run", text.List(changed, 3), object.Ref())
 		}
 	}
-	var written struct {
-		Metadata lock `json:"metadata"`
-	}
-	err = cluster.Unmarshal(answer, &written)
-	return written.Metadata.ResourceVersion, err
+	return cluster.Parse(answer, object.TypeMeta)
 }
 
 // tryOut returns a failure if the request would change the object's content.

@@ -41,7 +41,7 @@ func (c *CRD) shape(name string) (shape, error) {
 		}
 		root = shape{*schema}
 	}
-	root.XEmbeddedResource = true
+	root.Type, root.XEmbeddedResource = "object", true
 	return root, nil
 }
 
@@ -126,7 +126,7 @@ func (s shape) lacksAt(path string, other shape) []string {
 	ours, weKeep := s.otherFields()
 	compare("*", theirs, theyKeep, ours, weKeep)
 	// A value with no declared type may be a list.
-	if other.Items != nil || other.Type == "" && s.Items != nil {
+	if other.Items != nil || other.Type == "" && s.keepsFields() {
 		paths = append(paths, s.item().lacksAt(path+"[*]", other.item())...)
 	}
 	return paths

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/unjam/unjam/api/v1alpha1"
@@ -50,7 +51,8 @@ func (m *Migrator) rewriteAll(ctx context.Context, route *Route) error {
 	s.wary.Store(route.Through != route.To)
 
 	pages := make(chan page)
-	group, groupCtx := errgroup.WithContext(ctx)
+	// client-go would log each request that is in flight when the sweep is cut short.
+	group, groupCtx := errgroup.WithContext(logr.NewContext(ctx, logr.Discard()))
 	group.Go(func() error {
 		defer close(pages)
 		return s.list(groupCtx, pages)

@@ -1,0 +1,90 @@
+package migrate
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+)
+
+func TestBudgetHoldsInEveryWindow(t *testing.T) {
+	const limit = 1000
+	rapid.Check(t, func(t *rapid.T) {
+		budget, now := NewBudget(limit), time.Unix(0, 0)
+		var written []charge
+		for range 100 {
+			now = now.Add(time.Duration(rapid.Int64Range(0, int64(time.Minute)).Draw(t, "pause")))
+			bytes := rapid.Int64Range(1, limit).Draw(t, "bytes")
+			refund, wait := budget.take(now, bytes)
+			for ; refund == nil; refund, wait = budget.take(now, bytes) {
+				if wait <= 0 {
+					t.Fatal("told neither to write nor to wait")
+				}
+				now = now.Add(wait)
+			}
+			if rapid.Bool().Draw(t, "unused") {
+				refund()
+				continue
+			}
+			written = append(written, charge{now.Add(budgetWindow), bytes})
+			var inWindow int64
+			for _, write := range written {
+				if write.expires.After(now) {
+					inWindow += write.bytes
+				}
+			}
+			if inWindow > limit {
+				t.Fatalf("%d bytes were written within %s", inWindow, budgetWindow)
+			}
+		}
+	})
+}
+
+func TestBudgetPassesAnOversizedObjectAlone(t *testing.T) {
+	g, budget, now := NewWithT(t), NewBudget(10), time.Unix(0, 0)
+	refund, wait := budget.take(now, 11)
+	g.Expect(wait).To(BeZero())
+	_, wait = budget.take(now, 1)
+	g.Expect(wait).NotTo(BeZero())
+	refund()
+	_, wait = budget.take(now, 1)
+	g.Expect(wait).To(BeZero())
+}
+
+// room counts the objects of a size that the pace lets start at once.
+func room(p *pace, bytes int) (n int) {
+	for p.tryAcquire(bytes) {
+		n++
+	}
+	for range n {
+		p.release(bytes)
+	}
+	return n
+}
+
+func TestPace(t *testing.T) {
+	g, p := NewWithT(t), newPace()
+	answer := func(latency func(inFlight int) time.Duration) {
+		for range 2000 {
+			p.answered(latency(p.limit))
+		}
+	}
+
+	answer(func(int) time.Duration { return 20 * time.Millisecond })
+	g.Expect(room(p, 1)).To(Equal(maxInFlight), "distance alone is no reason to hold back")
+	g.Expect(room(p, 1<<20)).To(Equal(8), "large objects are bounded by their size")
+
+	now := time.Unix(0, 0)
+	for range maxInFlight {
+		p.throttled(now, 3*time.Second)
+	}
+	g.Expect(room(p, 1)).To(Equal(maxInFlight/2), "one burst of 429s halves it once")
+	g.Expect(p.pause(now)).To(Equal(3 * time.Second))
+
+	answer(func(inFlight int) time.Duration { return time.Duration(inFlight) * 20 * time.Millisecond })
+	g.Expect(room(p, 1)).To(BeNumerically("<=", 4), "a server that queues gets less")
+
+	answer(func(int) time.Duration { return time.Second })
+	g.Expect(room(p, 1)).To(Equal(maxInFlight), "a webhook that is slow for each write alike is no queue")
+}
