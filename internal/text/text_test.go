@@ -1,0 +1,44 @@
+package text_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	"github.com/unjam/unjam/internal/testbed/property"
+	"github.com/unjam/unjam/internal/text"
+)
+
+func TestText(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Text")
+}
+
+var _ = Describe("Line", func() {
+	DescribeTable("keeps what is text", func(given string, limit int, want string) {
+		Expect(text.Line(given, limit)).To(Equal(want))
+	},
+		Entry(nil, " two\r\n\tlines ", 20, "two lines"),
+		Entry(nil, "\x1b[31mred\u202e", 20, "[31mred"),
+		Entry(nil, "größer", 8, "größer"),
+		Entry(nil, "größer", 6, "gr…"),
+	)
+
+	It("makes any bytes plain, and leaves its own result alone", property.Holds(func(t *rapid.T, g Gomega) {
+		given := rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) string { return string(b) })).Draw(t, "text")
+		limit := rapid.IntRange(3, 40).Draw(t, "limit")
+		line := text.Line(given, limit)
+		g.Expect(text.IsPlain(line, limit)).To(BeTrue(), "%q", line)
+		g.Expect(text.Line(line, limit)).To(Equal(line))
+	}))
+})
+
+var _ = It("gives a shell back the words of a Command", property.Holds(func(t *rapid.T, g Gomega) {
+	words := rapid.SliceOfN(rapid.StringOf(rapid.SampledFrom([]rune("ab '\"$`\\*;|&(){}~#!é"))), 1, 4).Draw(t, "words")
+	out, err := exec.Command("sh", "-c", text.Command(append([]string{"printf", `%s\n`}, words...)...)).Output()
+	g.Expect(string(out), err).To(Equal(strings.Join(words, "\n") + "\n"))
+}))
