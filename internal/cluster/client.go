@@ -47,6 +47,8 @@ type Request struct {
 	DryRun bool
 	// MetadataOnly asks for an answer that holds only the object's metadata.
 	MetadataOnly bool
+	// Lenient spares the server its search for unknown and duplicate fields, which would yield only warnings.
+	Lenient bool
 }
 
 // Right returns the right that the request takes.
@@ -75,6 +77,9 @@ func (c *Client) Do(ctx context.Context, r Request) ([]byte, error) {
 	}
 	if r.DryRun {
 		request.Param("dryRun", "All")
+	}
+	if r.Lenient {
+		request.Param("fieldValidation", "Ignore")
 	}
 	if r.MetadataOnly {
 		request.SetHeader("Accept", metadataOnly("PartialObjectMetadata"))

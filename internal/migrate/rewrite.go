@@ -96,7 +96,8 @@ func (s *sweep) patch(object cluster.Object, subresource string, entries []metav
 	}
 	patch.Metadata.ResourceVersion, patch.Metadata.ManagedFields = object.ResourceVersion, entries
 	return cluster.Request{
-		Verb: "patch", Resource: s.route.resource(), Namespace: object.Namespace, Name: object.Name, Subresource: subresource, Body: encode(patch),
+		Verb: "patch", Resource: s.route.resource(), Namespace: object.Namespace, Name: object.Name, Subresource: subresource,
+		Body: encode(patch), Lenient: true,
 	}
 }
 
