@@ -12,28 +12,34 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/grant"
 	"github.com/unjam/unjam/internal/policy"
 	"github.com/unjam/unjam/internal/text"
 )
 
-// namedObjects is how many objects a condition's message names.
-const namedObjects = 3
+const (
+	// namedObjects is how many objects a condition's message names.
+	namedObjects = 3
+	maxNeeds     = 100
+	// needs is where a tally keeps the grants that would cure its blindness.
+	needs = "needs"
+)
 
 // tally gathers what one or more checks have to say for one policy: for each reason, the things that give it.
 type tally map[string][]string
 
-// conditions sums the board up for each policy.
-func (b *board) conditions() map[string][]metav1.Condition {
+// statuses sums the board up for each policy, leaving out generations and times.
+func (b *board) statuses() map[string]v1alpha1.RemediationPolicyStatus {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	all := map[string][]metav1.Condition{}
+	all := map[string]v1alpha1.RemediationPolicyStatus{}
 	for _, p := range b.rules.Policies {
 		if p.Invalid != nil {
-			all[p.Name] = []metav1.Condition{
+			all[p.Name] = v1alpha1.RemediationPolicyStatus{Conditions: []metav1.Condition{
 				{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonInvalid, Message: p.Invalid.Error()},
 				{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonInvalid, Message: p.Invalid.Error()},
 				{Type: v1alpha1.ConditionJammed, Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonInvalid, Message: "the policy is not in force: " + p.Invalid.Error()},
-			}
+			}}
 			continue
 		}
 		tallies, whole := b.tallies(p), tally{}
@@ -45,10 +51,11 @@ func (b *board) conditions() map[string][]metav1.Condition {
 			}
 		}
 		whole.add(v1alpha1.ReasonNoJams, "")
-		all[p.Name] = append([]metav1.Condition{
+		grants := whole.things(needs)
+		all[p.Name] = v1alpha1.RemediationPolicyStatus{Needs: grants[:min(len(grants), maxNeeds)], Conditions: append([]metav1.Condition{
 			{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonInForce, Message: "the policy is valid and in force"},
 			whole.condition(v1alpha1.ConditionJammed),
-		}, perCheck...)
+		}, perCheck...)}
 	}
 	return all
 }
@@ -108,7 +115,9 @@ func (t tally) add(reason, thing string) {
 
 func (t tally) addBlind(what string, cause error) {
 	if forbidden, ok := errors.AsType[*cluster.ForbiddenError](cause); ok {
-		t.add(v1alpha1.ReasonForbidden, forbidden.Error()+"; "+howToGrant(forbidden.Right))
+		needed := grant.ToRead(forbidden.Right)
+		t.add(needs, needed.String())
+		t.add(v1alpha1.ReasonForbidden, forbidden.Error()+"; to grant it: "+needed.Command())
 		return
 	}
 	t.add(v1alpha1.ReasonBlind, text.Line(what+": "+cause.Error(), 300))

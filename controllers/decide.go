@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/unjam/unjam/api/v1alpha1"
-	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/grant"
 	"github.com/unjam/unjam/internal/ledger"
 	"github.com/unjam/unjam/internal/policy"
 	"github.com/unjam/unjam/internal/repair"
@@ -154,11 +154,9 @@ func (l *look) stopped(verdict policy.Verdict, err error) policy.Verdict {
 	verdict.Reason, verdict.Message = stop.Reason, stop.Message
 	if stop.Missing != nil {
 		l.lookAgainIn(minRelook, maxBlindRelook)
-		verdict.Message += "; " + howToGrant(*stop.Missing)
+		needed := grant.ToRepair(*stop.Missing)
+		l.needs = []string{needed.String()}
+		verdict.Message += "; to grant it: " + needed.Command()
 	}
 	return verdict
-}
-
-func howToGrant(right cluster.Right) string {
-	return "to grant it: " + text.Command("unjam", "grant", cmp.Or(right.Resource.Group, "core")) + " | kubectl apply -f -"
 }

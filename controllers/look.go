@@ -34,6 +34,8 @@ type look struct {
 	finding *check.Finding
 	// progress is set while a migration reports any.
 	progress *v1alpha1.Progress
+	// needs is the grant that the repair waits for, if any.
+	needs []string
 
 	found outcome
 	// next is when to look again, or zero.

@@ -4,6 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check/catalog"
 )
 
 // Every label takes its values from a fixed list: none is the name of an object, a rule or a policy.
@@ -22,7 +23,7 @@ type metrics struct {
 }
 
 func newMetrics(board *board) *metrics {
-	return &metrics{
+	m := &metrics{
 		board: board,
 		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "unjam_attempts_total", Help: "Attempts at a repair that have ended, by result: Succeeded or Failed.",
@@ -31,6 +32,12 @@ func newMetrics(board *board) *metrics {
 			Name: "unjam_migrated_objects_total", Help: "Objects that storage migrations have gone through.",
 		}),
 	}
+	// To Prometheus, a series that first appears with the value 1 has not increased.
+	for _, name := range catalog.Names() {
+		m.attempts.WithLabelValues(string(name), string(v1alpha1.AttemptSucceeded))
+		m.attempts.WithLabelValues(string(name), string(v1alpha1.AttemptFailed))
+	}
+	return m
 }
 
 // Describe implements prometheus.Collector.

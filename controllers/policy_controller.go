@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -65,10 +64,10 @@ func (r *policyReconciler) Reconcile(ctx context.Context, _ allPolicies) (reconc
 	if err := r.compile(ctx, list.Items); err != nil {
 		return reconcile.Result{}, err
 	}
-	conditions := r.board.conditions()
+	statuses := r.board.statuses()
 	var errs []error
 	for i := range list.Items {
-		errs = append(errs, r.write(ctx, &list.Items[i], conditions[list.Items[i].Name]))
+		errs = append(errs, r.write(ctx, &list.Items[i], statuses[list.Items[i].Name]))
 	}
 	return reconcile.Result{}, errors.Join(errs...)
 }
@@ -98,9 +97,9 @@ func (r *policyReconciler) compile(ctx context.Context, policies []v1alpha1.Reme
 	return nil
 }
 
-func (r *policyReconciler) write(ctx context.Context, p *v1alpha1.RemediationPolicy, conditions []metav1.Condition) error {
-	status := v1alpha1.RemediationPolicyStatus{ObservedGeneration: p.Generation}
-	for _, condition := range conditions {
+func (r *policyReconciler) write(ctx context.Context, p *v1alpha1.RemediationPolicy, found v1alpha1.RemediationPolicyStatus) error {
+	status := v1alpha1.RemediationPolicyStatus{ObservedGeneration: p.Generation, Needs: found.Needs}
+	for _, condition := range found.Conditions {
 		if earlier := meta.FindStatusCondition(p.Status.Conditions, condition.Type); earlier != nil {
 			status.Conditions = append(status.Conditions, *earlier)
 		}

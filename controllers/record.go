@@ -93,7 +93,7 @@ func (l *look) write(ctx context.Context, jam *v1alpha1.Jam, verdict policy.Verd
 		describe(status)
 	}
 	status.ObservedGeneration, status.Policy, status.Attempts = jam.Generation, verdict.Policy, l.attempts(jam)
-	if l.progress != nil {
+	if status.Needs = l.needs; l.progress != nil {
 		status.Progress = l.progress
 	}
 	resolved := metav1.Condition{

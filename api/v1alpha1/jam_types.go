@@ -137,6 +137,11 @@ type JamStatus struct {
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
 
+	// What a Forbidden repair is waiting for, as arguments to "unjam grant".
+	// +optional
+	// +listType=atomic
+	Needs []string `json:"needs,omitempty"`
+
 	// The last few attempts at a repair, oldest first.
 	// +optional
 	// +listType=atomic

@@ -210,6 +210,11 @@ type RemediationPolicyStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
+	// What the policy's blind checks are waiting for, as arguments to "unjam grant". It lists 100 at most.
+	// +optional
+	// +listType=atomic
+	Needs []string `json:"needs,omitempty"`
+
 	// Ready says whether the policy is valid and in force. Jammed is True while it covers an unresolved Jam, False once
 	// every check has looked and found nothing, and Unknown in between. Each check has a condition of its own name,
 	// with the same meaning.

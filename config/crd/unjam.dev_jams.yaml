@@ -273,6 +273,13 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              needs:
+                description: What a Forbidden repair is waiting for, as arguments
+                  to "unjam grant".
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: The generation of the spec that unjam has seen.
                 format: int64

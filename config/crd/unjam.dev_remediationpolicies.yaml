@@ -578,6 +578,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              needs:
+                description: What the policy's blind checks are waiting for, as arguments
+                  to "unjam grant". It lists 100 at most.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: The generation of the spec that the conditions describe.
                 format: int64

@@ -5,3 +5,4 @@ resources:
 - role.yaml
 - role-binding.yaml
 - own-namespace.yaml
+- user-roles.yaml

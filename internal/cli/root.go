@@ -35,6 +35,6 @@ func newRoot() *cobra.Command {
 	kube := genericclioptions.NewConfigFlags(true)
 	kube.CacheDir = nil
 	kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(newOperator(kube))
+	root.AddCommand(newOperator(kube), newGrant(kube))
 	return root
 }

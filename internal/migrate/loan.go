@@ -17,9 +17,9 @@ import (
 // It holds the field managers that owned spec.versions before.
 const RescueAnnotation = "unjam.dev/rescue"
 
-// loanWarning is what a client of a borrowed version is told. It also tells that version from a real one of the same
+// LoanWarning is what a client of a borrowed version is told. It also tells that version from a real one of the same
 // name, which an installer may have put in its place.
-const loanWarning = "unjam has added this version for a moment, to rescue objects that are stored in it; do not use it"
+const LoanWarning = "unjam has added this version for a moment, to rescue objects that are stored in it; do not use it"
 
 const ownsVersions = `{"f:spec":{"f:versions":{}}}`
 
@@ -42,7 +42,7 @@ func (c *CRD) OwnSpec() apiextensionsv1.CustomResourceDefinitionSpec {
 }
 
 func borrowed(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
-	return version.DeprecationWarning != nil && *version.DeprecationWarning == loanWarning
+	return version.DeprecationWarning != nil && *version.DeprecationWarning == LoanWarning
 }
 
 // BeingRescued reports whether a rescue of the CRD has begun and not ended.
@@ -71,7 +71,7 @@ type rawSpec struct {
 func (m *Migrator) borrow(ctx context.Context, crd *CRD, name string) (*CRD, error) {
 	return m.setVersions(ctx, crd, func(versions []json.RawMessage) []json.RawMessage {
 		return append(versions, encode(apiextensionsv1.CustomResourceDefinitionVersion{
-			Name: name, Served: true, Deprecated: true, DeprecationWarning: new(loanWarning),
+			Name: name, Served: true, Deprecated: true, DeprecationWarning: new(LoanWarning),
 			Schema: &apiextensionsv1.CustomResourceValidation{
 				OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
 			},

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/grant"
+)
+
+func newGrant(kube *genericclioptions.ConfigFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "grant [GROUP | GROUP/RESOURCE]...",
+		Short: "Print the RBAC, and its guard, that the operator needs for more API groups",
+		Long: `Print the RBAC, and its guard, that the operator needs for more API groups.
+
+GROUP lets it make its repairs in that group, and nothing else. GROUP/RESOURCE
+lets it read one resource. The group with no name is "core". With no arguments,
+grant prints what every Forbidden Jam and every blind check is waiting for.
+--namespace is the operator's (default ` + defaultHome + `).`,
+		Example: `  unjam grant cert-manager.io | kubectl apply -f -
+  unjam grant core/configmaps
+  unjam grant > grants.yaml`,
+		RunE: func(command *cobra.Command, names []string) (err error) {
+			if len(names) == 0 {
+				if names, err = neededGrants(command.Context(), kube); err != nil {
+					return err
+				}
+			}
+			if len(names) == 0 {
+				fmt.Fprintln(command.ErrOrStderr(), "No Jam and no check is waiting for a right.")
+			}
+			var objects []runtime.Object
+			for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+				g, err := grant.Parse(name)
+				if err != nil {
+					return err
+				}
+				objects = append(objects, g.Objects(cmp.Or(*kube.Namespace, defaultHome))...)
+			}
+			return grant.Print(command.OutOrStdout(), objects)
+		},
+	}
+}
+
+// needy is a Jam or a RemediationPolicy.
+type needy struct {
+	cluster.Meta
+	Status struct {
+		Needs []string `json:"needs"`
+	} `json:"status"`
+}
+
+func neededGrants(ctx context.Context, kube *genericclioptions.ConfigFlags) (names []string, err error) {
+	client, err := connect(kube)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"Jam", "RemediationPolicy"} {
+		kind := cluster.Kind{Group: v1alpha1.GroupVersion.Group, Kind: name}
+		if _, err := client.Resolve(ctx, kind, ""); err != nil {
+			return nil, err
+		}
+		all, err := cluster.List[needy](ctx, client, cluster.Query{Kind: kind})
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range all {
+			names = append(names, object.Status.Needs...)
+		}
+	}
+	return names, nil
+}
+
+func connect(kube *genericclioptions.ConfigFlags) (*cluster.Client, error) {
+	config, err := kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	return cluster.New(config)
+}

@@ -1,0 +1,130 @@
+// Package grant makes the RBAC that lets unjam work on more API groups, and the admission guard that confines it.
+package grant
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// ServiceAccount is the name of the operator's.
+const ServiceAccount = "unjam"
+
+// core stands for the API group whose name is empty.
+const core = "core"
+
+var reads = []string{"get", "list", "watch"}
+
+// builtInRepairs are the only writes that unjam ever needs in Kubernetes' own groups.
+var builtInRepairs = map[string][]rbacv1.PolicyRule{
+	core:              {rule("", []string{"pods/eviction"}, "create")},
+	cluster.CRD.Group: {rule(cluster.CRD.Group, []string{"customresourcedefinitions", "customresourcedefinitions/status"}, "patch")},
+}
+
+// Grant is the right to repair in an API group, or, if it names a resource, only to read that.
+type Grant struct {
+	Group, Resource string
+}
+
+// Parse reads GROUP or GROUP/RESOURCE.
+func Parse(s string) (Grant, error) {
+	group, resource, narrow := strings.Cut(strings.ToLower(s), "/")
+	g := Grant{group, resource}
+	switch {
+	case len(validation.IsDNS1123Subdomain(group)) > 0 || narrow && len(validation.IsDNS1123Label(resource)) > 0:
+		return g, fmt.Errorf("%s is not an API group, such as cert-manager.io, nor a resource in one, such as core/configmaps", text.Quote(s))
+	case g == Grant{core, "secrets"}:
+		return g, fmt.Errorf("unjam has no use for %s", g)
+	case group == v1alpha1.GroupVersion.Group:
+		return g, fmt.Errorf("unjam's rights in %s come with its install", group)
+	case !narrow && g.builtIn() && builtInRepairs[group] == nil:
+		return g, fmt.Errorf("unjam repairs nothing in the group %s; to let it read a resource there, give %[1]s/RESOURCE", group)
+	}
+	return g, nil
+}
+
+// ToRead returns the grant that supplies a right which a check lacks.
+func ToRead(right cluster.Right) Grant {
+	return Grant{cmp.Or(right.Resource.Group, core), right.Resource.Resource}
+}
+
+// ToRepair returns the grant that supplies a right which a repair lacks, and whatever else that repair takes.
+func ToRepair(right cluster.Right) Grant {
+	g := ToRead(right)
+	if !g.builtIn() || !slices.Contains(reads, right.Verb) {
+		g.Resource = ""
+	}
+	return g
+}
+
+func (g Grant) String() string {
+	return strings.TrimSuffix(g.Group+"/"+g.Resource, "/")
+}
+
+// Command is how a person makes the grant.
+func (g Grant) Command() string {
+	return text.Command("unjam", "grant", g.String()) + " | kubectl apply -f -"
+}
+
+// builtIn reports whether the group is Kubernetes' own. That of a CRD always has a dot.
+func (g Grant) builtIn() bool {
+	return !strings.Contains(g.Group, ".") || scheme.Scheme.IsGroupRegistered(g.Group) ||
+		g.Group == cluster.CRD.Group || g.Group == "apiregistration.k8s.io"
+}
+
+// Objects returns what makes the grant to the ServiceAccount in a namespace.
+func (g Grant) Objects(namespace string) []runtime.Object {
+	switch {
+	case g.Resource != "" && g.Group == core:
+		return objects("unjam-read-"+g.Resource, namespace, rule("", []string{g.Resource}, reads...))
+	case g.Resource != "":
+		return objects("unjam-read-"+g.Resource+"."+g.Group, namespace, rule(g.Group, []string{g.Resource}, reads...))
+	case g.builtIn():
+		return objects("unjam-repair-"+g.Group, namespace, builtInRepairs[g.Group]...)
+	default:
+		return objects("unjam-repair-"+g.Group, namespace, rule(g.Group, []string{"*"}, append(reads, "patch")...))
+	}
+}
+
+// Default returns the write rights of config/default.
+func Default(namespace string) []runtime.Object {
+	return objects("unjam-repairs", namespace,
+		rule("packaging.carvel.dev", []string{"packageinstalls", "packagerepositories"}, "patch"),
+		rule("kappctrl.k14s.io", []string{"apps"}, "patch"),
+		rule(cluster.CRD.Group, []string{"customresourcedefinitions/status"}, "patch"),
+		rule("operators.coreos.com", []string{"operatorconditions/status"}, "patch"),
+		rule("", []string{"pods/eviction"}, "create"),
+		rule("gateway.networking.k8s.io", []string{"*"}, "get", "list", "patch"),
+	)
+}
+
+func rule(group string, resources []string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: verbs}
+}
+
+// objects returns a role and its binding. The guard for its writes goes first, since kubectl applies in order.
+func objects(name, namespace string, rules ...rbacv1.PolicyRule) []runtime.Object {
+	meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{"app.kubernetes.io/name": "unjam"}}
+	typeMeta := func(kind string) metav1.TypeMeta {
+		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
+	}
+	return append(guard(meta, rules),
+		&rbacv1.ClusterRole{TypeMeta: typeMeta("ClusterRole"), ObjectMeta: meta, Rules: rules},
+		&rbacv1.ClusterRoleBinding{
+			TypeMeta: typeMeta("ClusterRoleBinding"), ObjectMeta: meta,
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: ServiceAccount}},
+		},
+	)
+}
