@@ -55,8 +55,16 @@ func (l *look) run(ctx context.Context) error {
 	if err := l.readTarget(ctx); err != nil {
 		return err
 	}
+	hadRun := l.runner.active(l.Case) != nil
 	if running, err := l.supervise(ctx); running || err != nil {
 		return err
+	}
+	if hadRun {
+		// The run may have written since the target was read, and must not be judged on what was there before.
+		l.reader, l.jam, l.name = cluster.NewMemo(l.live), nil, ""
+		if err := l.readTarget(ctx); err != nil {
+			return err
+		}
 	}
 
 	var err error
