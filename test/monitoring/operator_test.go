@@ -1,0 +1,163 @@
+package monitoring
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/unjam/unjam/internal/testbed"
+	"github.com/unjam/unjam/internal/testbed/kapp"
+)
+
+const policies = `
+apiVersion: unjam.dev/v1alpha1
+kind: RemediationPolicy
+metadata: {name: valid}
+spec:
+  rules: [{check: LeftPaused, after: 0s}]
+---
+apiVersion: unjam.dev/v1alpha1
+kind: RemediationPolicy
+metadata: {name: invalid}
+spec:
+  windows: [{schedule: "0 22 * * *", duration: 1h, timeZone: Europe/Atlantis}]
+`
+
+const pausedPackage = `
+apiVersion: packaging.carvel.dev/v1alpha1
+kind: PackageInstall
+metadata: {name: paused, namespace: default}
+spec: {paused: true}
+`
+
+// metricName leaves out "up", which Prometheus makes itself, and functions, which a bracket follows.
+var metricName = regexp.MustCompile(`\b([a-z]+(?:_[a-z]+)+)(?:[^\w(]|$)`)
+
+var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
+	var (
+		operator                     *testbed.Process
+		metricsAddress, probeAddress string
+		// scraping is how the ServiceMonitor scrapes, and readerToken is of the account whose Secret it names.
+		scraping    endpoint
+		readerToken string
+		unseen      status.Status
+	)
+	scrape := func(ctx context.Context, token string) (answer, error) {
+		return get(ctx, scraping.Scheme+"://"+metricsAddress+scraping.Path, token, scraping.TLSConfig.InsecureSkipVerify)
+	}
+
+	BeforeAll(func(ctx context.Context) {
+		Expect(cluster.Apply(ctx, kapp.CRDs)).To(Succeed())
+		Expect(cluster.Apply(ctx, policies+"---"+pausedPackage)).To(Succeed())
+		unseen = kstatusOf(ctx, "valid")
+
+		scraping = manifest[serviceMonitor]("ServiceMonitor/unjam").Spec.Endpoints[0]
+		secret := manifest[corev1.Secret]("Secret/" + scraping.Authorization.Credentials.Name)
+		Expect(scraping.Authorization.Credentials.Key).To(Equal(corev1.ServiceAccountTokenKey))
+		readerToken = must(cluster.ServiceAccount(ctx, secret.Namespace, secret.Annotations[corev1.ServiceAccountNameKey])).Config.BearerToken
+
+		metricsAddress, probeAddress = freeAddresses()
+		operator = must(cluster.StartOperator(ctx, "--leader-elect", "--metrics-bind-address", metricsAddress, "--health-probe-bind-address", probeAddress))
+		DeferCleanup(operator.Stop)
+		Expect(cluster.Kubectl(ctx, "wait", "--for=condition=Jammed", "remediationpolicy/valid")).Error().NotTo(HaveOccurred(), operator.Logs)
+		Eventually(ctx, scrape).WithArguments(readerToken).WithTimeout(30 * time.Second).Should(HaveField("Code", http.StatusOK))
+	})
+
+	It("has policies that kstatus understands", func(ctx context.Context) {
+		Expect(unseen).To(Equal(status.InProgressStatus))
+		Expect(kstatusOf(ctx, "valid")).To(Equal(status.CurrentStatus), "an open Jam is no fault of the policy")
+		Expect(kstatusOf(ctx, "invalid")).To(Equal(status.FailedStatus))
+	})
+
+	It("serves every metric that the alerts and the dashboard name", func(ctx context.Context) {
+		named := metricName.FindAllStringSubmatch(strings.Join(queries(), "\n"), -1)
+		Expect(named).NotTo(BeEmpty())
+		metrics := must(scrape(ctx, readerToken)).Body
+		for _, match := range named {
+			Expect(metrics).To(MatchRegexp(`(?m)^%s[{ ]`, match[1]))
+		}
+	})
+
+	It("counts the open Jam, and failures from zero, so that the first one is an increase", func(ctx context.Context) {
+		Expect(strings.Split(must(scrape(ctx, readerToken)).Body, "\n")).To(ContainElements(
+			`unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1`,
+			`unjam_check_blind{check="LeftPaused"} 0`,
+			`unjam_attempts_total{check="LeftPaused",result="Failed"} 0`,
+		))
+	})
+
+	It("serves metrics to no one else", func(ctx context.Context) {
+		Expect(scrape(ctx, "")).To(HaveField("Code", http.StatusUnauthorized))
+		Expect(scrape(ctx, must(cluster.OperatorIdentity(ctx)).Config.BearerToken)).To(HaveField("Code", http.StatusForbidden))
+	})
+
+	It("answers the manifest's probes", func(ctx context.Context) {
+		container := manifest[appsv1.Deployment]("Deployment/unjam").Spec.Template.Spec.Containers[0]
+		for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
+			Expect(get(ctx, "http://"+probeAddress+probe.HTTPGet.Path, "", false)).To(Equal(answer{http.StatusOK, "ok"}))
+		}
+	})
+
+	It("logs lines of JSON, and none while nothing changes", func(ctx context.Context) {
+		logs := operator.Logs()
+		Expect(logs).To(ContainSubstring(`"msg":"Jam changed"`))
+		for line := range strings.Lines(logs) {
+			var entry map[string]any
+			Expect(json.Unmarshal([]byte(line), &entry)).To(Succeed(), line)
+			Expect(entry).To(And(HaveKey("time"), HaveKey("msg"), HaveKeyWithValue("level", "INFO")))
+		}
+		// That spans renewals of the lease, and the second look at the open Jam.
+		Consistently(func() string {
+			must(scrape(ctx, readerToken))
+			return operator.Logs()
+		}, 6*time.Second, time.Second).Should(Equal(logs))
+	})
+})
+
+func kstatusOf(ctx context.Context, policy string) status.Status {
+	GinkgoHelper()
+	var object unstructured.Unstructured
+	Expect(object.UnmarshalJSON([]byte(must(cluster.Kubectl(ctx, "get", "remediationpolicy", policy, "--output=json"))))).To(Succeed())
+	return must(status.Compute(&object)).Status
+}
+
+// freeAddresses holds both ports at once, so that they differ.
+func freeAddresses() (string, string) {
+	first, second := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	defer first.Close()
+	defer second.Close()
+	return first.Addr().String(), second.Addr().String()
+}
+
+type answer struct {
+	Code int
+	Body string
+}
+
+func get(ctx context.Context, url, token string, skipVerify bool) (answer, error) {
+	request := must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil))
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: skipVerify}, DisableKeepAlives: true}}
+	response, err := client.Do(request)
+	if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return answer{response.StatusCode, string(body)}, err
+}
