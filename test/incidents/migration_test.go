@@ -1,0 +1,139 @@
+package incidents
+
+import (
+	"context"
+	"encoding/pem"
+	"fmt"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/testbed"
+	"github.com/unjam/unjam/internal/testbed/incident"
+)
+
+var _ = Describe("Widgets that are stored in an old version", func() {
+	// staged leaves n widgets stored as v1 under a CRD that stores v2, and lets unjam rewrite them and patch that CRD.
+	staged := func(ctx context.Context, n int) *apiextensionsv1.CustomResourceDefinition {
+		GinkgoHelper()
+		group := widgetCRD(ctx, "v1").Spec.Group
+		for i := range n {
+			widget := &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1", "kind": "Widget"}}
+			widget.SetName(fmt.Sprint("w", i))
+			widget.SetLabels(map[string]string{"team": "a"})
+			Expect(cluster.Client.Create(ctx, widget)).To(Succeed())
+		}
+		Expect(cluster.Apply(ctx, fmt.Sprintf(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: %[1]s}
+rules:
+- {apiGroups: [%[1]s], resources: ["*"], verbs: [get, list, patch]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [widgets.%[1]s], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s}
+subjects: [{kind: User, name: "%[2]s"}]
+`, group, testbed.OperatorUser))).To(Succeed())
+		return widgetCRD(ctx, "v2")
+	}
+	repairing := func(check v1alpha1.CheckName, crd client.Object) v1alpha1.Rule {
+		return v1alpha1.Rule{Check: check, Mode: v1alpha1.ModeAuto, Match: &v1alpha1.Selector{Names: []v1alpha1.Glob{v1alpha1.Glob(crd.GetName())}}}
+	}
+	// slowDown lets through 20 updates in a group each second, until it is called off.
+	slowDown := func(ctx context.Context, group string) (callOff func()) {
+		GinkgoHelper()
+		turns := time.NewTicker(50 * time.Millisecond)
+		slow, callOff := context.WithCancel(context.Background())
+		server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+			select {
+			case <-turns.C:
+			case <-slow.Done():
+			}
+			return admission.Allowed("")
+		})})
+		DeferCleanup(func() { callOff(); server.Close() })
+		Expect(cluster.Client.Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
+			ObjectMeta: metav1.ObjectMeta{Name: group},
+			Webhooks: []admissionv1.ValidatingWebhook{{
+				Name: group, SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+				ClientConfig: admissionv1.WebhookClientConfig{
+					URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
+				},
+				Rules: []admissionv1.RuleWithOperations{{
+					Operations: []admissionv1.OperationType{admissionv1.Update},
+					Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{"*"}},
+				}},
+			}},
+		})).To(Succeed())
+		return callOff
+	}
+
+	It("show the progress of a long migration, which delays no other repair", func(ctx context.Context) {
+		const count = 500
+		crd := staged(ctx, count)
+		callOff := slowDown(ctx, crd.Spec.Group)
+		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		start, jam := time.Now(), jamOf(v1alpha1.StoredVersionStale, crd)
+		createPolicy(ctx, repairing(v1alpha1.StoredVersionStale, crd), auto(v1alpha1.OperatorConditionStale))
+		beyond := func(done int64) OmegaMatcher {
+			return be(v1alpha1.ReasonRepairing, HaveField("Status.Progress", HaveValue(And(
+				HaveField("Total", int64(count)), HaveField("Done", And(BeNumerically(">", done), BeNumerically("<", count)))))))
+		}
+		Eventually(jam).Should(beyond(0))
+		seen := must(jam())
+
+		other := must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
+			Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true,
+		}))
+		Eventually(jamOf(v1alpha1.OperatorConditionStale, other)).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(jam).Should(beyond(seen.Status.Progress.Done))
+
+		callOff()
+		Eventually(jam).Should(be(v1alpha1.ReasonRepaired))
+		Expect(cluster.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v2": count}))
+		writes := slices.DeleteFunc(must(cluster.Writes(testbed.OperatorUser)), func(r testbed.Request) bool {
+			return r.Resource != "jams" || r.Name != seen.Name
+		})
+		const changesOfState = 10
+		Expect(len(writes)).To(BeNumerically("<=", changesOfState+time.Since(start).Seconds()), "progress is written less than once a second")
+	})
+
+	It("are rescued once someone has pruned without migrating", func(ctx context.Context) {
+		const check = v1alpha1.StoredVersionStranded
+		crd := staged(ctx, 3)
+		Eventually(komega.UpdateStatus(crd, func() { crd.Status.StoredVersions = []string{"v2"} })).Should(Succeed())
+		Eventually(komega.Update(crd, func() { crd.Spec.Versions = crd.Spec.Versions[len(crd.Spec.Versions)-1:] })).Should(Succeed())
+		list := func() ([]string, error) {
+			names, err := cluster.Kubectl(ctx, "get", "widgets.v2."+crd.Spec.Group, "--output=name")
+			return strings.Fields(names), err
+		}
+		Eventually(func() error { _, err := list(); return err }).Should(MatchError(ContainSubstring("invalid group/version")))
+		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		spec := crd.Spec.DeepCopy()
+
+		policy := createPolicy(ctx, reporting(repairing(check, crd))...)
+		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonReported, mention("stored as v1")))
+		expectUntouched()
+
+		setRules(policy, repairing(check, crd))
+		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonRepaired, HaveField("Status.Attempts", HaveLen(1))))
+		Expect(cluster.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v2": 3}))
+		Expect(komega.Object(crd)()).To(HaveField("Spec", *spec))
+		Expect(list()).To(HaveLen(3))
+	})
+})
