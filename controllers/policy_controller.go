@@ -14,8 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -30,6 +32,8 @@ const settleTime = 200 * time.Millisecond
 // allPolicies is the one request of the policy reconciler: policies add up, so they are reconciled together.
 type allPolicies struct{}
 
+type policyQueue = workqueue.TypedRateLimitingInterface[allPolicies]
+
 // policyReconciler puts the policies in force, and writes their conditions.
 type policyReconciler struct {
 	client  client.Client
@@ -41,14 +45,21 @@ type policyReconciler struct {
 }
 
 func (r *policyReconciler) setUp(mgr manager.Manager) error {
-	fromBoard := source.TypedFunc[allPolicies](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[allPolicies]) error {
+	fromBoard := source.TypedFunc[allPolicies](func(_ context.Context, queue policyQueue) error {
 		r.board.edit(func() { r.board.changed = func() { queue.AddAfter(allPolicies{}, settleTime) } })
 		return nil
 	})
 	all := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []allPolicies { return []allPolicies{{}} })
+	// A change of the status is nearly always unjam's own. Answering it at once would make each write set off the next.
+	settled := handler.TypedFuncs[client.Object, allPolicies]{
+		UpdateFunc: func(_ context.Context, _ event.UpdateEvent, queue policyQueue) {
+			queue.AddAfter(allPolicies{}, settleTime)
+		},
+	}
 	return builder.TypedControllerManagedBy[allPolicies](mgr).Named("policy").
 		WatchesRawSource(fromBoard).
-		Watches(&v1alpha1.RemediationPolicy{}, all).
+		Watches(&v1alpha1.RemediationPolicy{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.RemediationPolicy{}, settled).
 		WithOptions(controller.TypedOptions[allPolicies]{
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[allPolicies](settleTime, maxBlindRelook),
 		}).
