@@ -191,6 +191,7 @@ func (r *run) aftermath(ctx context.Context, since time.Time) error {
 	r.results.set("Repairs: wanted, allowed in an hour, made", "%d, %d, %d", (r.size.jams+1)/2, v1alpha1.DefaultRepairsPerHour, to("packageinstalls"))
 	used, err := usageOf(r.operator)
 	r.results.set("Peak memory of the whole run", "%.0f MiB", used.peakMiB)
+	r.results.set("Memory at the end, without the binary's own pages", "%.0f MiB", used.anonymousMiB)
 	return err
 }
 

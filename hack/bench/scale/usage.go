@@ -17,6 +17,8 @@ type usage struct {
 	cpuSeconds float64
 	// peakMiB is the high-water mark of resident memory, which includes the pages of the binary itself.
 	peakMiB float64
+	// anonymousMiB is what is resident now, without those pages.
+	anonymousMiB float64
 }
 
 func usageOf(process *testbed.Process) (usage, error) {
@@ -29,7 +31,7 @@ func usageOf(process *testbed.Process) (usage, error) {
 		return usage{}, err
 	}
 	status, err := proc.NewStatus()
-	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20)}, err
+	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20), float64(status.RssAnon) / (1 << 20)}, err
 }
 
 func serverVersion(cluster *testbed.Cluster) (string, error) {
