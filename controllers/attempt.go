@@ -161,6 +161,9 @@ func (l *look) keepOpen(ctx context.Context, verdict policy.Verdict) error {
 	if l.finding == nil && !l.isOpen() {
 		return nil // Someone deleted the Jam, and there is nothing to make another from.
 	}
+	if l.isOpen() && l.jam.Status.Summary != "" {
+		l.finding = nil // The Jam goes on describing what was repaired, and not a passing state of the repair.
+	}
 	if _, covered, err := l.cover(ctx); !covered {
 		return err
 	}

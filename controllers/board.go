@@ -241,7 +241,7 @@ func (b *board) brief(c check.Case) (briefing, bool) {
 	}
 	known.suspected = len(file.witnesses) > 0 || len(info.Always) > 0
 	known.witnesses = file.witnesses.Clone().Delete(c.Target).UnsortedList()
-	slices.SortFunc(known.witnesses, func(a, b cluster.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortFunc(known.witnesses, cluster.Ref.Compare)
 	return known, true
 }
 

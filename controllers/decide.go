@@ -66,7 +66,7 @@ func (l *look) planID() string {
 }
 
 func (l *look) approveCommand() string {
-	return text.Command("kubectl", "patch", "jam", l.name, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"approve":%q}}`, l.planID()))
+	return text.Command("unjam", "approve", l.name) + ", or " + text.Command("kubectl", "patch", "jam", l.name, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"approve":%q}}`, l.planID()))
 }
 
 func (l *look) blame(last *ledger.Entry) string {

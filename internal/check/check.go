@@ -48,6 +48,8 @@ type Info struct {
 	Deadline time.Duration
 	// OptIn keeps a check that needs extra rights out of a policy that has no rules.
 	OptIn bool
+	// LiveOnly marks a check that goes by how the API server answers, which a dump does not show.
+	LiveOnly bool
 }
 
 // ID tells checks apart. A check with settings exists once for each rule name.

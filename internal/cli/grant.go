@@ -8,17 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/grant"
 )
 
-func newGrant(kube *genericclioptions.ConfigFlags) *cobra.Command {
+func newGrant(s *session) *cobra.Command {
 	return &cobra.Command{
 		Use:   "grant [GROUP | GROUP/RESOURCE]...",
-		Short: "Print the RBAC, and its guard, that the operator needs for more API groups",
+		Short: "Print the RBAC, and its guard, for more API groups",
 		Long: `Print the RBAC, and its guard, that the operator needs for more API groups.
 
 GROUP lets it make its repairs in that group, and nothing else. GROUP/RESOURCE
@@ -30,7 +28,7 @@ grant prints what every Forbidden Jam and every blind check is waiting for.
   unjam grant > grants.yaml`,
 		RunE: func(command *cobra.Command, names []string) (err error) {
 			if len(names) == 0 {
-				if names, err = neededGrants(command.Context(), kube); err != nil {
+				if names, err = neededGrants(command.Context(), s); err != nil {
 					return err
 				}
 			}
@@ -43,7 +41,7 @@ grant prints what every Forbidden Jam and every blind check is waiting for.
 				if err != nil {
 					return err
 				}
-				objects = append(objects, g.Objects(cmp.Or(*kube.Namespace, defaultHome))...)
+				objects = append(objects, g.Objects(cmp.Or(*s.kube.Namespace, defaultHome))...)
 			}
 			return grant.Print(command.OutOrStdout(), objects)
 		},
@@ -58,13 +56,12 @@ type needy struct {
 	} `json:"status"`
 }
 
-func neededGrants(ctx context.Context, kube *genericclioptions.ConfigFlags) (names []string, err error) {
-	client, err := connect(kube)
+func neededGrants(ctx context.Context, s *session) (names []string, err error) {
+	client, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"Jam", "RemediationPolicy"} {
-		kind := cluster.Kind{Group: v1alpha1.GroupVersion.Group, Kind: name}
+	for _, kind := range []cluster.Kind{jamKind, policyKind} {
 		if _, err := client.Resolve(ctx, kind, ""); err != nil {
 			return nil, err
 		}
@@ -77,12 +74,4 @@ func neededGrants(ctx context.Context, kube *genericclioptions.ConfigFlags) (nam
 		}
 	}
 	return names, nil
-}
-
-func connect(kube *genericclioptions.ConfigFlags) (*cluster.Client, error) {
-	config, err := kube.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	return cluster.New(config)
 }

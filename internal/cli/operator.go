@@ -48,10 +48,10 @@ func newOperator(kube *genericclioptions.ConfigFlags) *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding the lease, so that several replicas can run")
-	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "where to serve metrics, over HTTPS to authorized callers; 0 turns that off")
-	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz; 0 turns that off")
-	flags.Var(&budget, "migration-budget", "how many bytes all migrations together may rewrite in five minutes")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding the lease")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "the `ADDR` for metrics, over HTTPS;\n0 is off")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "the `ADDR` for /healthz and /readyz;\n0 is off")
+	flags.Var(&budget, "migration-budget", "the `BYTES` that migrations may rewrite\nin 5 minutes")
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log more, the higher it is")
 	return command
 }

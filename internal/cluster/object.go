@@ -5,6 +5,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -28,6 +29,11 @@ var (
 	Deployment = Kind{Group: "apps", Kind: "Deployment"}
 )
 
+// IsClusterScoped reports whether a kind is one of Kubernetes' own that unjam reads and that has no namespace.
+func IsClusterScoped(kind Kind) bool {
+	return kind == CRD || kind == Namespace
+}
+
 // Ref names an object.
 type Ref struct {
 	Kind            Kind
@@ -46,6 +52,11 @@ func (r Ref) Path() string {
 
 func (r Ref) String() string {
 	return r.Kind.Kind + " " + r.Path()
+}
+
+// Compare orders references by kind, namespace and name.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Kind.Kind, other.Kind.Kind), cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
 }
 
 // Sibling names another object in the same namespace.

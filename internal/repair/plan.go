@@ -5,9 +5,11 @@ package repair
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
 )
 
@@ -63,4 +65,27 @@ func (p Plan) Digest() string {
 		identities[i] = step.identity()
 	}
 	return text.Digest(identities...)
+}
+
+// TakesNaming reports whether a person who runs the plan by hand must name its target. With no rule to bound it,
+// that goes for every eviction.
+func (p Plan) TakesNaming() bool {
+	return p.Consent != AnyRule || slices.ContainsFunc(p.Steps, func(step Step) bool { _, evicts := step.(Evict); return evicts })
+}
+
+// AcceptingLoss returns the plan with migrations that drop the fields which the storage version lacks, once save has
+// been given each object that holds one.
+func (p Plan) AcceptingLoss(save func(cluster.Object) error) Plan {
+	p.Steps = slices.Clone(p.Steps)
+	for i, step := range p.Steps {
+		switch step := step.(type) {
+		case Migrate:
+			step.Save = save
+			p.Steps[i] = step
+		case Rescue:
+			step.Save = save
+			p.Steps[i] = step
+		}
+	}
+	return p
 }

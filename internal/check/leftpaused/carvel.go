@@ -90,6 +90,9 @@ func diagnoseCarvel(ctx context.Context, reader cluster.Reader, object cluster.O
 	}
 	target, deployer, err := readCarvel(ctx, reader, object)
 	switch {
+	case err != nil && target != nil && finding != nil:
+		finding.Plan = repair.Refuse("unjam cannot see its App, which shows whether unpausing would take effect: %v", err)
+		return finding, nil
 	case err != nil:
 		return nil, err
 	case finding != nil:

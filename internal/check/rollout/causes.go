@@ -13,22 +13,30 @@ import (
 	"github.com/unjam/unjam/internal/text"
 )
 
-// otherCause returns a cause of the stall that no eviction would remove, or "". It wins over any proof.
-func (s *scene) otherCause(now time.Time) string {
+// cause is a sentence about a pod: "the new pod" "web-1" "cannot pull its image".
+type cause struct{ which, name, what string }
+
+// summary leaves out the name, which can be half a terminal wide.
+func (c cause) summary() string { return c.which + " " + c.what }
+
+func (c cause) String() string { return strings.TrimSpace(c.which+" "+c.name) + " " + c.what }
+
+// otherCause returns a cause of the stall that no eviction would remove, or nil. It wins over any proof.
+func (s *scene) otherCause(now time.Time) *cause {
 	if failure := s.deployment.condition(appsv1.DeploymentReplicaFailure); failure.Status == corev1.ConditionTrue {
-		return "a new pod cannot be created: " + text.Quote(failure.Message)
+		return &cause{"a new pod", "", "cannot be created: " + text.Quote(failure.Message)}
 	}
 	for _, p := range s.waiting {
-		if cause := cmp.Or(containerCause(p), capacityCause(p), mountCause(s.events[p.UID])); cause != "" {
-			return "the new pod " + p.Name + " " + cause
+		if what := cmp.Or(containerCause(p), capacityCause(p), mountCause(s.events[p.UID])); what != "" {
+			return &cause{"the new pod", p.Name, what}
 		}
 	}
 	for _, p := range s.old {
-		if cause := terminationCause(p, now); cause != "" {
-			return "the old pod " + p.Name + " " + cause
+		if what := terminationCause(p, now); what != "" {
+			return &cause{"the old pod", p.Name, what}
 		}
 	}
-	return ""
+	return nil
 }
 
 func containerCause(p *pod) string {

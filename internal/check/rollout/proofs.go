@@ -15,18 +15,18 @@ import (
 )
 
 // blocker returns an old pod that is proven to stand in a new pod's way, and the proof.
-func (s *scene) blocker() (*pod, string) {
+func (s *scene) blocker() (*pod, cause) {
 	for _, fresh := range s.waiting {
 		for _, old := range s.old {
 			if old.Spec.NodeName == "" {
 				continue
 			}
 			if proof := cmp.Or(s.hostPort(fresh, old), s.antiAffinity(fresh, old), s.volume(fresh, old), s.lock(fresh, old)); proof != "" {
-				return old, fmt.Sprintf("the old pod %s %s", old.Name, proof)
+				return old, cause{"the old pod", old.Name, proof}
 			}
 		}
 	}
-	return nil, ""
+	return nil, cause{}
 }
 
 func (s *scene) hostPort(fresh, old *pod) string {
@@ -108,7 +108,7 @@ func (s *scene) lock(fresh, old *pod) string {
 	}
 	for _, lock := range s.locks {
 		if slices.ContainsFunc(lock.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == old.UID }) {
-			return fmt.Sprintf("owns the leader lock %s for life, while the new pod runs but is not ready", lock.Name)
+			return fmt.Sprintf("holds the leader lock %s for life", lock.Name)
 		}
 	}
 	return ""

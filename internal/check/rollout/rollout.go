@@ -77,8 +77,8 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 }
 
 func (s *scene) decide(finding *check.Finding, suspect check.Suspect) {
-	if cause := s.otherCause(suspect.Now); cause != "" {
-		finding.Summary += ": " + cause
+	if cause := s.otherCause(suspect.Now); cause != nil {
+		finding.Summary += ": " + cause.summary()
 		finding.Plan = repair.Refuse("%s; evicting an old pod would not help, and could cause an outage", cause)
 		return
 	}
@@ -89,8 +89,8 @@ func (s *scene) decide(finding *check.Finding, suspect check.Suspect) {
 		finding.Plan = repair.Refuse("nothing shows that an old pod is in the new one's way, so the old pods stay; read the new pod's log and events")
 		return
 	}
-	finding.Summary += ": " + proof
-	finding.Evidence = append(finding.Evidence, "the lasting fix is its owner's to make: the strategy Recreate, or maxSurge: 0")
+	finding.Summary += ": " + proof.summary()
+	finding.Evidence = append(finding.Evidence, proof.String(), "the lasting fix is its owner's to make: the strategy Recreate, or maxSurge: 0")
 	finding.Plan = s.eviction(blocker, suspect.Attempts)
 }
 

@@ -30,6 +30,7 @@ func (Check) Info() check.Info {
 		After:    time.Minute,
 		Deadline: time.Minute,
 		OptIn:    true,
+		LiveOnly: true,
 	}
 }
 

@@ -83,7 +83,7 @@ func nearestRow(rows []row, found map[string]reading) (nearest row, misfits []st
 			if c.allowed.contains(version) {
 				continue
 			}
-			wrong = append(wrong, fmt.Sprintf("%s is %s, not %s", c.component, reading.version, c.allowed.text))
+			wrong = append(wrong, fmt.Sprintf("%s is %s (needs %s)", c.component, reading.version, c.allowed.text))
 			if distance++; reading.source == declared {
 				distance += declaredWeight
 			}

@@ -84,7 +84,7 @@ func (c *Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect che
 func (c *Check) compare(found map[string]reading) (skew []string, nearest string, err error) {
 	best, misfits, tableErr := nearestRow(c.rows, found)
 	if len(misfits) > 0 {
-		skew, nearest = append(skew, "the versions fit no supported row: "+text.List(misfits, 4)), best.String()
+		skew, nearest = append(skew, "the versions fit no supported row: "+text.List(misfits, 2)), best.String()
 	}
 	difference, imageErr := firstDifference(c.settings.Identical, found)
 	if difference != "" {

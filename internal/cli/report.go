@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/scan"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// field is the label of one part of a jam. All have the same width.
+func field(name string) string { return fmt.Sprintf("%-8s", name) }
+
+// describe shows what is stuck, the evidence, and who waits on it.
+func (p page) describe(jam *v1alpha1.Jam, now time.Time) {
+	style := caution
+	if jam.Status.Severity == v1alpha1.Blocking {
+		style = bad
+	}
+	c := check.CaseOf(jam)
+	title := c.Check.String()
+	if jam.Status.Since != nil {
+		title += ", for at least " + duration.HumanDuration(max(now.Sub(jam.Status.Since.Time), 0))
+	}
+	p.labelled(style, fmt.Sprintf("%-10s", strings.ToUpper(text.Line(string(jam.Status.Severity), 8))), "%s", title)
+	p = p.indented()
+	p.labelled(plain, field("Stuck"), "%s", c.Target)
+	p.labelled(plain, field("Why"), "%s", jam.Status.Summary)
+	for i, sentence := range jam.Status.Evidence {
+		p.labelled(plain, field(firstOnly(i, "Seen"))+"- ", "%s", sentence)
+	}
+	for i, blocked := range jam.Status.Blocks {
+		p.labelled(plain, field(firstOnly(i, "Blocks")), "%s", cluster.RefOf(blocked))
+	}
+	if jam.Status.Plan != nil {
+		for i, step := range jam.Status.Plan.Steps {
+			p.labelled(plain, field(firstOnly(i, "Plan")), "%s", step.Description)
+		}
+	}
+}
+
+func firstOnly(i int, label string) string {
+	if i > 0 {
+		return ""
+	}
+	return label
+}
+
+// next shows what to do about a jam: the command that repairs it, or else why there is none.
+func (p page) next(s *session, jam *v1alpha1.Jam) {
+	p = p.indented()
+	if state := jam.State(); jam.Status.Plan == nil || state.Reason != v1alpha1.ReasonReported {
+		if state.Reason == v1alpha1.ReasonReported {
+			state.Reason = "Next"
+		}
+		p.labelled(plain, field(state.Reason), "%s", state.Message)
+		p.nextCommand(text.Command(slices.Concat(check.CaseOf(jam).Target.Kubectl("describe"), s.connectionFlags())...), "Look")
+		return
+	}
+	p.nextCommand(s.fixCommand(check.CaseOf(jam).Target), "Next")
+}
+
+func (p page) nextCommand(command, label string) {
+	page{p.out, p.margin + field(label)}.command(command)
+}
+
+// fixCommand returns the command that repairs one object.
+func (s *session) fixCommand(target cluster.Ref, flags ...string) string {
+	words := []string{"fix", shortKind(target.Kind) + "/" + target.Name}
+	if target.Namespace != "" {
+		words = append(words, "-n", target.Namespace)
+	}
+	return s.command(append(words, flags...)...)
+}
+
+// jams shows each jam, and what to do next.
+func (p page) jams(s *session, jams []scan.Jam, now time.Time) {
+	for _, found := range jams {
+		jam := found.Record(now)
+		p.describe(&jam, now)
+		p.next(s, &jam)
+		p.blank()
+	}
+}
+
+// blindSpots shows what could not be looked at.
+func (p page) blindSpots(spots []scan.BlindSpot, damaged []error) {
+	const shown = 20
+	for _, spot := range spots[:min(len(spots), shown)] {
+		checks := make([]string, len(spot.Checks))
+		for i, id := range spot.Checks {
+			checks[i] = id.String()
+		}
+		p.labelled(caution, "NOT SEEN  ", "%s, for %s: %v", spot.What, text.List(checks, 3), spot.Cause)
+	}
+	for _, err := range damaged[:min(len(damaged), shown)] {
+		p.labelled(caution, "DAMAGED   ", "%v", err)
+	}
+	if hidden := max(len(spots)-shown, 0) + max(len(damaged)-shown, 0); hidden > 0 {
+		p.say("… and %d more.", hidden)
+	}
+}
+
+// tally sums up jams: "2 blocking jams and 1 latent jam".
+func tally(jams []scan.Jam) string {
+	counts := map[v1alpha1.Severity]int{}
+	for _, jam := range jams {
+		counts[jam.Severity]++
+	}
+	var parts []string
+	for _, severity := range []v1alpha1.Severity{v1alpha1.Blocking, v1alpha1.Latent} {
+		if counts[severity] > 0 {
+			parts = append(parts, text.Count(counts[severity], strings.ToLower(string(severity))+" jam"))
+		}
+	}
+	return text.List(parts, 2)
+}

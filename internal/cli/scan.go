@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fatih/color"
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/scan"
+	"github.com/unjam/unjam/internal/snapshot"
+	"github.com/unjam/unjam/internal/text"
+)
+
+var formats = map[string]printers.ResourcePrinter{"json": &printers.JSONPrinter{}, "yaml": &printers.YAMLPrinter{}}
+
+type scanOptions struct {
+	selection
+	from           []string
+	output, failOn string
+}
+
+func newScan(s *session) *cobra.Command {
+	var o scanOptions
+	command := &cobra.Command{
+		Use:   "scan",
+		Short: "Say what is jammed, why, and what to do next",
+		Long: `Say what is jammed, why, and what to do next. scan writes nothing, and needs
+nothing installed. It looks at all namespaces unless -n names one.
+
+--from reads files instead of a cluster: the output of kubectl get or kubectl
+cluster-info dump, a must-gather or a support bundle, packed or not.`,
+		Example: `  unjam scan
+  unjam scan -n tkg-system --check LeftPaused
+  unjam scan --fail-on blocking -o json
+  unjam scan --from must-gather.tar.gz
+  kubectl get crds,deployments -A -o yaml | unjam scan --from -`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return o.run(command.Context(), s) },
+	}
+	o.addFlags(command)
+	flags := command.Flags()
+	flags.StringArrayVar(&o.from, "from", nil, "read this `PATH`, not a cluster; - is stdin")
+	flags.StringVarP(&o.output, "output", "o", "", "print a JamList in this `FORMAT`: json or yaml")
+	flags.StringVar(&o.failOn, "fail-on", "any", "exit 1 at this `LEVEL`: any or blocking")
+	flags.BoolP("all-namespaces", "A", true, "")
+	_ = flags.MarkHidden("all-namespaces") // It is the default, and accepted because fingers type it.
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions([]string{"any", "blocking"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (o *scanOptions) run(ctx context.Context, s *session) error {
+	format, failOn := formats[strings.ToLower(o.output)], strings.ToLower(o.failOn)
+	if o.output != "" && format == nil {
+		return fmt.Errorf("--output must be json or yaml, not %s", text.Quote(o.output))
+	}
+	if failOn != "any" && failOn != "blocking" {
+		return fmt.Errorf("--fail-on must be any or blocking, not %s", text.Quote(o.failOn))
+	}
+	rules, skip, err := o.rules(ctx, len(o.from) == 0)
+	if err != nil {
+		return err
+	}
+	reader, damaged, err := o.open(ctx, s)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	report, err := scan.Scanner{Reader: reader, Rules: rules, Namespace: *s.kube.Namespace, Now: now}.Run(ctx)
+	if err != nil {
+		return err
+	}
+
+	blind := len(report.Blind)+len(damaged) > 0
+	out := page{out: color.Output}
+	if format == nil {
+		out.jams(s, report.Jams, now)
+	} else {
+		if err := printJams(os.Stdout, format, report.Jams, now); err != nil {
+			return err
+		}
+		out = page{out: color.Error}
+	}
+	out.blindSpots(report.Blind, damaged)
+	switch {
+	case len(report.Jams) > 0:
+		out.say("Found %s.%s", tally(report.Jams), skip)
+	case blind:
+		out.say("Found no jam in what could be seen.%s", skip)
+	default:
+		out.say("Nothing is jammed.%s", skip)
+	}
+	return conclude(slices.ContainsFunc(report.Jams, func(jam scan.Jam) bool { return failOn == "any" || jam.Severity == v1alpha1.Blocking }), blind)
+}
+
+func (o *scanOptions) open(ctx context.Context, s *session) (reader cluster.Reader, damaged []error, err error) {
+	if len(o.from) == 0 {
+		reader, err = s.connect(ctx)
+		return reader, nil, err
+	}
+	dump, err := snapshot.Open(ctx, o.from, os.Stdin)
+	if err != nil {
+		return nil, nil, err
+	}
+	return dump, dump.Damaged, nil
+}
+
+func printJams(out io.Writer, format printers.ResourcePrinter, jams []scan.Jam, now time.Time) error {
+	list := &v1alpha1.JamList{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "JamList"},
+		Items:    make([]v1alpha1.Jam, len(jams)),
+	}
+	for i, jam := range jams {
+		list.Items[i] = jam.Record(now)
+	}
+	return format.PrintObj(list, out)
+}

@@ -1,0 +1,146 @@
+// Package scan takes one look at a cluster, or at a dump of one, with the operator's own checks. It writes nothing.
+package scan
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/policy"
+)
+
+// workers is how many requests a scan has in flight.
+const workers = 16
+
+// Scanner says where to look, and for what.
+type Scanner struct {
+	Reader cluster.Reader
+	// Rules pick the checks and the objects. Their after does not count.
+	Rules *policy.Set
+	// Namespace, if set, limits the scan to its objects and to whatever those point at.
+	Namespace string
+	// Only, if set, limits the scan to these targets.
+	Only []cluster.Ref
+	Now  time.Time
+}
+
+// Report is what a scan found.
+type Report struct {
+	// Jams are in the order in which to deal with them: blocking ones first.
+	Jams  []Jam
+	Blind []BlindSpot
+}
+
+// BlindSpot is something that could not be looked at.
+type BlindSpot struct {
+	Checks []check.ID
+	// What is a kind, or one object.
+	What  string
+	Cause error
+}
+
+// Run lists each kind once, for all the checks that read it, and then diagnoses the suspects.
+func (s Scanner) Run(ctx context.Context) (Report, error) {
+	witnesses, blind := s.findSuspects(ctx)
+	report := Report{Blind: blind}
+	var mutex sync.Mutex
+	each(maps.Keys(witnesses), func(c check.Case) {
+		jam, err := s.diagnose(ctx, c, witnesses[c])
+		mutex.Lock()
+		defer mutex.Unlock()
+		if err != nil {
+			report.Blind = append(report.Blind, BlindSpot{[]check.ID{c.Check}, c.Target.String(), err})
+		} else if jam != nil {
+			report.Jams = append(report.Jams, *jam)
+		}
+	})
+	slices.SortFunc(report.Jams, func(a, b Jam) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Case.String(), b.Case.String()))
+	})
+	slices.SortFunc(report.Blind, func(a, b BlindSpot) int {
+		return cmp.Or(cmp.Compare(a.What, b.What), cmp.Compare(a.Checks[0].String(), b.Checks[0].String()))
+	})
+	return report, ctx.Err()
+}
+
+func each[T any](items iter.Seq[T], do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for item := range items {
+		group.Go(func() error { do(item); return nil })
+	}
+	_ = group.Wait() // No call fails.
+}
+
+// findSuspects returns each suspected case, with the other objects that point at it.
+func (s Scanner) findSuspects(ctx context.Context) (witnesses map[check.Case][]cluster.Ref, blind []BlindSpot) {
+	witnesses = map[check.Case][]cluster.Ref{}
+	for id, enabled := range s.Rules.Checks {
+		for _, target := range enabled.Info().Always {
+			if c := (check.Case{Check: id, Target: target}); s.wants(c) && (s.Namespace == "" || s.Namespace == target.Namespace) {
+				witnesses[c] = nil
+			}
+		}
+	}
+	var mutex sync.Mutex
+	readers := s.Rules.Readers()
+	each(maps.Keys(readers), func(kind cluster.Kind) {
+		checks, ids := s.relevant(kind, readers[kind])
+		if len(checks) == 0 {
+			return
+		}
+		for object, err := range s.Reader.List(ctx, cluster.Query{Kind: kind, Namespace: s.Namespace}) {
+			var cases []check.Case
+			if err == nil && (s.Namespace == "" || s.Namespace == object.Namespace) {
+				cases = slices.DeleteFunc(check.SuspectsOf(object, checks), func(c check.Case) bool { return !s.wants(c) })
+			}
+			mutex.Lock()
+			if err != nil && !cluster.IsNotInstalled(err) {
+				blind = append(blind, BlindSpot{ids, kind.Kind, err})
+			}
+			for _, c := range cases {
+				witnesses[c] = append(witnesses[c], object.Ref())
+			}
+			mutex.Unlock()
+		}
+	})
+	return witnesses, blind
+}
+
+// relevant returns those of a kind's readers that could learn something from it within the scan's limits.
+func (s Scanner) relevant(kind cluster.Kind, readers []policy.Enabled) (checks []check.Check, ids []check.ID) {
+	for _, reader := range readers {
+		info := reader.Info()
+		concerned := s.Only == nil || slices.ContainsFunc(s.Only, func(ref cluster.Ref) bool {
+			return ref.Kind == kind && slices.Contains(info.Targets, kind) ||
+				slices.Contains(info.Targets, ref.Kind) && slices.Contains(info.Witnesses, kind)
+		})
+		if concerned && (s.Namespace == "" || !cluster.IsClusterScoped(kind)) {
+			checks, ids = append(checks, reader.Check), append(ids, info.ID)
+		}
+	}
+	return checks, ids
+}
+
+func (s Scanner) wants(c check.Case) bool {
+	return s.Rules.MayCover(c) && (s.Only == nil || slices.Contains(s.Only, c.Target))
+}
+
+func (s Scanner) diagnose(ctx context.Context, c check.Case, witnesses []cluster.Ref) (*Jam, error) {
+	witnesses = slices.DeleteFunc(slices.Clone(witnesses), func(ref cluster.Ref) bool { return ref == c.Target })
+	slices.SortFunc(witnesses, cluster.Ref.Compare)
+	jam := Jam{Case: c, By: s.Rules.Checks[c.Check].Check, Suspect: check.Suspect{Ref: c.Target, Witnesses: witnesses}}
+	found, err := jam.LookAgain(ctx, s.Reader, s.Now)
+	if found == nil || len(s.Rules.Cover(found.Subject(), s.Now).Policies) == 0 {
+		return nil, err
+	}
+	return found, nil
+}
