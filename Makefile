@@ -2,13 +2,19 @@
 TOOLS := hack/tools/go.mod
 IMAGE ?= unjam:latest
 
-.PHONY: build test demo bench generate verify lint image
+export VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
+export DIST ?= dist
+export PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+export IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+
+.PHONY: build test demo bench generate verify lint image dist push deploy
 
 build: ## Build bin/unjam
 	go build -o bin/unjam .
 
 test: ## Run every test, one control plane at a time
 	go test -p 1 -timeout 30m ./...
+	go test -C hack/dist -timeout 30m ./...
 
 demo: ## Stage five incidents on a throwaway control plane, and repair them; KEEP=1 keeps it for exploring
 	@go build -o bin/demo ./hack/demo
@@ -32,6 +38,23 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint
 
 image: ## Build the image with Docker
 	docker build -t $(IMAGE) .
+
+dist: bin/ko ## Build archives, a krew manifest, install.yaml and an OCI image, with no Docker
+	KO_DOCKER_REPO=$${KO_DOCKER_REPO:-ghcr.io/unjam/unjam} hack/dist/dist.sh
+
+KO_FLAGS = --bare --sbom=none --image-user=65532:65532 --tags=$(VERSION) --platform=$(IMAGE_PLATFORMS)
+
+push: bin/ko ## Build the image, and push it to KO_DOCKER_REPO
+	bin/ko build $(KO_FLAGS) .
+
+deploy: bin/ko ## Build the image, push it to KO_DOCKER_REPO, and apply config/default (or CONFIG) with it
+	@: $${KO_DOCKER_REPO:?name the repository to push to, such as registry.example/team/unjam}
+	image=$$(bin/ko build $(KO_FLAGS) .) && \
+		kubectl kustomize $(or $(CONFIG),config/default) | sed "s|image: unjam:latest|image: $$image|" | kubectl apply -f -
+
+# ko has a module of its own, since it brings more than all other tools together.
+bin/ko: hack/dist/go.mod
+	go build -C hack/dist -o ../../$@ github.com/google/ko
 
 bin/controller-gen: $(TOOLS)
 	go build -C hack/tools -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
