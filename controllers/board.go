@@ -32,11 +32,16 @@ type board struct {
 	// kinds holds nil for a kind whose watch is up to date, and else why it is not.
 	kinds map[cluster.Kind]error
 	cases map[check.Case]*caseFile
+	// followers and chains index the cases' follows and links.
+	followers map[cluster.Ref]sets.Set[check.Case]
+	chains    check.Chains
 }
 
 type caseFile struct {
 	// witnesses are the objects that point at the case, which may include its target.
 	witnesses sets.Set[cluster.Ref]
+	// follows is where its diagnosis has read its check's Triggers.
+	follows sets.Set[cluster.Ref]
 	// stirred is when an event last touched the case.
 	stirred time.Time
 	// rules are those under which outcome was reached, or nil before the first look.
@@ -56,6 +61,8 @@ type outcome struct {
 	blind error
 	// sight is since when the finding has been seen without a break.
 	sight sighting
+	// link is the finding's place in a chain.
+	link check.Link
 }
 
 type sighting struct {
@@ -67,6 +74,7 @@ func newBoard(clock clock.PassiveClock) *board {
 	return &board{
 		clock: clock, wake: func(check.Case) {}, changed: func() {},
 		kinds: map[cluster.Kind]error{}, cases: map[check.Case]*caseFile{},
+		followers: map[cluster.Ref]sets.Set[check.Case]{}, chains: check.Chains{},
 	}
 }
 
@@ -82,7 +90,7 @@ func (b *board) edit(change func()) {
 func (b *board) stir(c check.Case) *caseFile {
 	file := b.cases[c]
 	if file == nil {
-		file = &caseFile{witnesses: sets.New[cluster.Ref]()}
+		file = &caseFile{witnesses: sets.New[cluster.Ref](), follows: sets.New[cluster.Ref]()}
 		b.cases[c] = file
 	}
 	file.stirred = b.clock.Now()
@@ -144,6 +152,7 @@ func (b *board) observe(object cluster.Ref, before, after []check.Case) {
 	for _, c := range after {
 		b.stir(c).witnesses.Insert(object)
 	}
+	b.trigger(object)
 	// A target that looks healthy again still matters to a repair that waits to be seen to work.
 	for id := range b.rules.Checks {
 		if c := (check.Case{Check: id, Target: object}); b.cases[c] != nil {
@@ -208,7 +217,9 @@ type briefing struct {
 	suspected bool
 	witnesses []cluster.Ref
 	// unsure is why the witnesses may be incomplete.
-	unsure  error
+	unsure error
+	// root is the head of the chain that the case is part of, or nil.
+	root    *v1alpha1.RootCause
 	stirred time.Time
 	last    outcome
 }
@@ -239,6 +250,7 @@ func (b *board) brief(c check.Case) (briefing, bool) {
 			known.unsure = state
 		}
 	}
+	known.root = check.Root(b.chains.Causes(c, b.rules.Info))
 	known.suspected = len(file.witnesses) > 0 || len(info.Always) > 0
 	known.witnesses = file.witnesses.Clone().Delete(c.Target).UnsortedList()
 	slices.SortFunc(known.witnesses, cluster.Ref.Compare)
@@ -255,9 +267,11 @@ func (b *board) report(c check.Case, began briefing, found outcome) {
 		if file.outcome.sight != began.last.sight {
 			found.sight = sighting{} // There was a break during the look.
 		}
+		b.relink(file.outcome.link, found.link)
 		file.rules, file.outcome = began.rules, found
-		settled := !began.suspected && !found.open && found.blind == nil && found.policies == nil
+		settled := !began.suspected && !found.open && found.blind == nil && found.policies == nil && found.link.Blocks == nil
 		if settled && len(file.witnesses) == 0 && file.stirred.Equal(began.stirred) {
+			b.unfollow(c)
 			delete(b.cases, c)
 		}
 	})

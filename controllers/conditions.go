@@ -79,7 +79,7 @@ func (b *board) tallies(p *policy.Policy) map[v1alpha1.CheckName]tally {
 
 func (b *board) tallyWatches(t tally, p *policy.Policy, info check.Info) {
 	targets := p.Targets(info)
-	for _, kind := range slices.Concat(targets, info.Witnesses) {
+	for _, kind := range slices.Concat(targets, info.Witnesses, info.Triggers) {
 		switch state := b.kindState(kind); standing(state) {
 		case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
 			t.addBlind(kind.Kind, state)

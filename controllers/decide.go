@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/grant"
 	"github.com/unjam/unjam/internal/ledger"
 	"github.com/unjam/unjam/internal/policy"
@@ -28,6 +29,10 @@ func (l *look) decide(book ledger.Book) policy.Verdict {
 		return policy.Verdict{Reason: reason, Message: message, Policy: verdict.Policy}
 	}
 	switch hold := l.holds.on(&l.target.Meta); {
+	case l.root != nil && verdict.Reason == v1alpha1.ReasonReported:
+		return instead(verdict.Reason, check.WaitsFor(l.root))
+	case l.root != nil && verdict.Reason != v1alpha1.ReasonHeld && !subject.Underway:
+		return instead(v1alpha1.ReasonDeferred, check.WaitsFor(l.root))
 	case len(plan.Steps) == 0 && plan.Refusal == "":
 		return instead(v1alpha1.ReasonReported, cmp.Or(l.finding.Advice, "unjam has no repair for this"))
 	case verdict.Reason == v1alpha1.ReasonHeld:

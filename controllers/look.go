@@ -69,7 +69,7 @@ func (l *look) run(ctx context.Context) error {
 
 	var err error
 	suspect := check.Suspect{Ref: l.Target, Witnesses: l.witnesses, Attempts: l.book.Attempts(l.name), Now: l.now}
-	if l.finding, err = l.check.Diagnose(ctx, l.reader, suspect); err != nil {
+	if l.finding, err = l.check.Diagnose(ctx, followingReader{l.reader, l.board, l.Case, l.check.Info().Triggers}, suspect); err != nil {
 		return err
 	}
 	if err := l.closeFormerJams(ctx); err != nil {
@@ -136,6 +136,7 @@ func (l *look) subject() policy.Subject {
 		subject.Severity = l.jam.Status.Severity
 		return subject
 	}
+	l.found.link = l.finding.Link(l.Case)
 	if l.found.sight = l.last.sight; l.found.sight.uid != l.target.UID || l.found.sight.since.IsZero() {
 		l.found.sight = sighting{l.target.UID, l.now}
 	}

@@ -70,7 +70,7 @@ func (l *look) record(ctx context.Context, verdict policy.Verdict) error {
 		if status.Since == nil || since.Before(status.Since) {
 			status.Since = &since
 		}
-		status.Occurrences = l.occurrence()
+		status.Occurrences, status.RootCause = l.occurrence(), l.root
 		l.finding.Describe(status, l.planID())
 	})
 	l.found.open, l.found.severity, l.found.reason = true, l.jam.Status.Severity, verdict.Reason
@@ -103,7 +103,7 @@ func (l *look) write(ctx context.Context, jam *v1alpha1.Jam, verdict policy.Verd
 	eventType := corev1.EventTypeWarning
 	switch verdict.Reason {
 	case v1alpha1.ReasonRepaired, v1alpha1.ReasonCleared:
-		resolved.Status, status.Plan, eventType = metav1.ConditionTrue, nil, corev1.EventTypeNormal
+		resolved.Status, status.Plan, status.RootCause, eventType = metav1.ConditionTrue, nil, nil, corev1.EventTypeNormal
 		l.lookAgainAt(l.now.Add(retention))
 	case v1alpha1.ReasonRepairing:
 		eventType = corev1.EventTypeNormal

@@ -68,8 +68,13 @@ func (w *watches) sync(rules *policy.Set, jams []check.Case) {
 	ctx := <-w.lifetime
 	defer func() { w.lifetime <- ctx }()
 	wanted := rules.Readers()
-	if _, ok := wanted[cluster.CRD]; !ok && len(wanted) > 0 {
-		wanted[cluster.CRD] = nil
+	for _, enabled := range rules.Checks {
+		// These are watched even if no check is asked about their objects.
+		for _, kind := range append([]cluster.Kind{cluster.CRD}, enabled.Info().Triggers...) {
+			if _, ok := wanted[kind]; !ok {
+				wanted[kind] = nil
+			}
+		}
 	}
 	same := func(a, b policy.Enabled) bool { return a.Info().ID == b.Info().ID && a.Settings == b.Settings }
 
@@ -93,7 +98,7 @@ func (w *watches) sync(rules *policy.Set, jams []check.Case) {
 		delete(running, kind)
 	}
 	for kind, checks := range wanted {
-		mirror := &watch.Mirror[note]{Client: w.live, Query: cluster.Query{Kind: kind}, OnChange: w.observe}
+		mirror := &watch.Mirror[note]{Client: w.live, Query: cluster.Query{Kind: kind}, OnChange: w.observe, OnList: func() { w.board.relisted(kind) }}
 		running[kind] = &follower{mirror: mirror, checks: checks, installed: make(chan struct{}, 1)}
 		starting = append(starting, running[kind])
 	}
@@ -111,6 +116,9 @@ func (w *watches) start(ctx context.Context, f *follower) {
 	checks := make([]check.Check, len(f.checks))
 	for i, enabled := range f.checks {
 		checks[i] = enabled.Check
+	}
+	if kind := f.mirror.Query.Kind; kind != cluster.CRD { // Every CRD is read whole, to learn what it defines.
+		f.mirror.Query = check.QueryFor(kind, checks)
 	}
 	f.mirror.Note = func(object cluster.Object) *note { return noteOn(object, checks) }
 

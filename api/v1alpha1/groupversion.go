@@ -31,7 +31,7 @@ const (
 )
 
 // CheckName names one way in which an upgrade can be jammed.
-// +kubebuilder:validation:Enum=LeftPaused;StoredVersionStale;StoredVersionStranded;OperatorConditionStale;RolloutStalled;VersionSkew
+// +kubebuilder:validation:Enum=LeftPaused;StoredVersionStale;StoredVersionStranded;OperatorConditionStale;RolloutStalled;VersionSkew;InstallFailed;BundleUnpackFailed;HelmReleasePending;WebhookUnreachable;DrainBlocked;DeletionStuck;Custom
 // +kubebuilder:validation:MaxLength=32
 type CheckName string
 
@@ -43,6 +43,13 @@ const (
 	OperatorConditionStale CheckName = "OperatorConditionStale"
 	RolloutStalled         CheckName = "RolloutStalled"
 	VersionSkew            CheckName = "VersionSkew"
+	InstallFailed          CheckName = "InstallFailed"
+	BundleUnpackFailed     CheckName = "BundleUnpackFailed"
+	HelmReleasePending     CheckName = "HelmReleasePending"
+	WebhookUnreachable     CheckName = "WebhookUnreachable"
+	DrainBlocked           CheckName = "DrainBlocked"
+	DeletionStuck          CheckName = "DeletionStuck"
+	Custom                 CheckName = "Custom"
 )
 
 // Severity says whether anything waits on a jam yet.

@@ -19,6 +19,7 @@ import (
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.conditions[?(@.type=="Resolved")].reason`
 // +kubebuilder:printcolumn:name="Since",type=date,JSONPath=`.status.since`
 // +kubebuilder:printcolumn:name="Blocks",type=string,JSONPath=`.status.blocks[0].name`,priority=1
+// +kubebuilder:printcolumn:name="Root cause",type=string,JSONPath=`.status.rootCause.jam`,priority=1
 // +kubebuilder:printcolumn:name="Plan",type=string,JSONPath=`.status.plan.id`,priority=1
 // +kubebuilder:printcolumn:name="Summary",type=string,JSONPath=`.status.summary`
 // +kubebuilder:printcolumn:name="Next",type=string,JSONPath=`.status.conditions[?(@.type=="Resolved")].message`,priority=1
@@ -129,6 +130,10 @@ type JamStatus struct {
 	// +listType=atomic
 	Blocks []ObjectReference `json:"blocks,omitempty"`
 
+	// The jam at the head of the chain that this one is part of. No repair is tried here while that stands.
+	// +optional
+	RootCause *RootCause `json:"rootCause,omitempty"`
+
 	// The policy whose rule decides what happens next.
 	// +optional
 	Policy string `json:"policy,omitempty"`
@@ -156,6 +161,18 @@ type JamStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// RootCause names another jam.
+type RootCause struct {
+	// The name of its Jam, which exists once a rule's after has passed for it.
+	Jam string `json:"jam"`
+
+	// The check that found it.
+	Check CheckName `json:"check"`
+
+	// The object that is stuck there.
+	Target ObjectReference `json:"target"`
 }
 
 // Plan is a repair, as shown to a person.

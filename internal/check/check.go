@@ -40,6 +40,13 @@ type Info struct {
 	Targets []cluster.Kind
 	// Witnesses are other kinds whose objects can point at a target.
 	Witnesses []cluster.Kind
+	// Triggers are kinds that Diagnose reads, and whose changes can change its answer. The operator watches them,
+	// and looks at a suspect again when something changes where its diagnosis has read.
+	Triggers []cluster.Kind
+	// Narrow holds, for a kind of which Suspects needs only some objects or only their metadata, the query for those.
+	Narrow []cluster.Query
+	// CausedBy are the checks whose jam, if it blocks this check's target, is the cause of the jam there.
+	CausedBy []v1alpha1.CheckName
 	// Always are targets that are looked at even if no object points at them.
 	Always []cluster.Ref
 	// After is how long the state must last where a rule does not say.
@@ -50,6 +57,25 @@ type Info struct {
 	OptIn bool
 	// LiveOnly marks a check that goes by how the API server answers, which a dump does not show.
 	LiveOnly bool
+}
+
+// QueryFor returns the narrowest query for a kind that serves all of the checks.
+func QueryFor(kind cluster.Kind, checks []Check) cluster.Query {
+	query := cluster.Query{Kind: kind, MetadataOnly: true}
+	for i, c := range checks {
+		var own cluster.Query
+		for _, narrow := range c.Info().Narrow {
+			if narrow.Kind == kind {
+				own = narrow
+			}
+		}
+		if query.MetadataOnly = query.MetadataOnly && own.MetadataOnly; i == 0 {
+			query.Labels = own.Labels
+		} else if fmt.Sprint(query.Labels) != fmt.Sprint(own.Labels) {
+			query.Labels = nil
+		}
+	}
+	return query
 }
 
 // ID tells checks apart. A check with settings exists once for each rule name.

@@ -84,8 +84,10 @@ func newFixer(ctx context.Context, s *session, client *cluster.Client, o repairO
 
 // fixAll goes through the jams, and returns how many remain. An error in one repair does not stop the next.
 func (f *fixer) fixAll(ctx context.Context, jams []scan.Jam) (remaining int, err error) {
+	gone := map[check.Case]bool{}
 	for _, jam := range jams {
-		resolved, err := f.fix(ctx, jam)
+		jam.Causes = slices.DeleteFunc(jam.Causes, func(cause check.Link) bool { return gone[cause.Case] })
+		resolved, err := f.fix(ctx, jam, len(gone) > 0)
 		stop, stopped := errors.AsType[*repair.Stop](err)
 		switch {
 		case ctx.Err() != nil:
@@ -98,12 +100,12 @@ func (f *fixer) fixAll(ctx context.Context, jams []scan.Jam) (remaining int, err
 			f.failed = true
 			f.out.indented().labelled(bad, field("Error"), "%v", err)
 		}
-		if !resolved {
-			remaining++
+		if resolved {
+			gone[jam.Case] = true
 		}
 		f.out.blank()
 	}
-	return remaining, nil
+	return len(jams) - len(gone), nil
 }
 
 func (f *fixer) explain(jam scan.Jam, stop *repair.Stop, err error) {
@@ -122,11 +124,22 @@ func (f *fixer) explain(jam scan.Jam, stop *repair.Stop, err error) {
 	}
 }
 
-func (f *fixer) fix(ctx context.Context, jam scan.Jam) (resolved bool, err error) {
+// fix deals with one jam. After an earlier repair, what the scan found may be outdated.
+func (f *fixer) fix(ctx context.Context, jam scan.Jam, outdated bool) (resolved bool, err error) {
 	out, now := f.out.indented(), time.Now()
+	if outdated {
+		fresh, err := jam.LookAgain(ctx, f.executor.Client, now)
+		if fresh == nil {
+			if err == nil {
+				f.out.labelled(good, "CLEARED   ", "%s on %s went away by itself", jam.Check, jam.Ref())
+			}
+			return err == nil, err
+		}
+		jam = *fresh
+	}
 	record := jam.Record(now)
 	f.out.describe(&record, now)
-	if len(jam.Plan.Steps) == 0 {
+	if len(jam.Plan.Steps) == 0 || len(jam.Causes) > 0 {
 		f.out.next(f.session, &record)
 		return false, nil
 	}

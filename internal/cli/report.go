@@ -80,12 +80,19 @@ func (s *session) fixCommand(target cluster.Ref, flags ...string) string {
 	return s.command(append(words, flags...)...)
 }
 
-// jams shows each jam, and what to do next.
+// jams shows each chain of jams as a tree, and what to do about its root.
 func (p page) jams(s *session, jams []scan.Jam, now time.Time) {
 	for _, found := range jams {
-		jam := found.Record(now)
-		p.describe(&jam, now)
-		p.next(s, &jam)
+		jam, branch := found.Record(now), p
+		if depth := len(found.Causes); depth > 0 {
+			stem := strings.Repeat("   ", depth-1)
+			fmt.Fprintln(p.out, stem+"└─ which causes")
+			branch.margin = stem + "   "
+		}
+		branch.describe(&jam, now)
+		if len(found.Causes) == 0 {
+			branch.next(s, &jam)
+		}
 		p.blank()
 	}
 }

@@ -26,12 +26,13 @@ var (
 	Namespace  = Kind{Kind: "Namespace"}
 	Pod        = Kind{Kind: "Pod"}
 	ConfigMap  = Kind{Kind: "ConfigMap"}
+	Node       = Kind{Kind: "Node"}
 	Deployment = Kind{Group: "apps", Kind: "Deployment"}
 )
 
 // IsClusterScoped reports whether a kind is one of Kubernetes' own that unjam reads and that has no namespace.
 func IsClusterScoped(kind Kind) bool {
-	return kind == CRD || kind == Namespace
+	return kind == CRD || kind == Namespace || kind == Node || kind.Group == "admissionregistration.k8s.io" || kind.Group == "apiregistration.k8s.io"
 }
 
 // Ref names an object.

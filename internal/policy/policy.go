@@ -164,6 +164,14 @@ func (p *Policy) Targets(info check.Info) []cluster.Kind {
 	})
 }
 
+// Info describes a check, or nothing if that is not in use.
+func (s *Set) Info(id check.ID) check.Info {
+	if enabled, ok := s.Checks[id]; ok {
+		return enabled.Info()
+	}
+	return check.Info{}
+}
+
 // Kinds returns every kind that must be read for a check, in a stable order.
 func (s *Set) Kinds(info check.Info) []cluster.Kind {
 	kinds := slices.Clone(info.Witnesses)

@@ -21,6 +21,8 @@ type Jam struct {
 	*check.Finding
 	By      check.Check
 	Suspect check.Suspect
+	// Causes are the jams that lead to this one, the nearest first.
+	Causes []check.Link
 }
 
 // LookAgain diagnoses the same suspect afresh. It returns nil if that is no longer jammed.
@@ -45,6 +47,7 @@ func (j Jam) Subject() policy.Subject {
 func (j Jam) Record(now time.Time) v1alpha1.Jam {
 	jam := j.NewJam(&j.Finding.Target)
 	j.Describe(&jam.Status, j.Plan.Digest())
+	jam.Status.RootCause = check.Root(j.Causes)
 	if !j.Since.IsZero() {
 		jam.Status.Since = new(metav1.NewTime(j.Since))
 	}
@@ -53,6 +56,8 @@ func (j Jam) Record(now time.Time) v1alpha1.Jam {
 		Reason: v1alpha1.ReasonReported, Message: cmp.Or(j.Advice, "unjam has no repair for this"),
 	}
 	switch hold := repair.HoldOn(&j.Finding.Target); {
+	case jam.Status.RootCause != nil:
+		resolved.Reason, resolved.Message = v1alpha1.ReasonDeferred, check.WaitsFor(jam.Status.RootCause)
 	case j.Plan.Refusal != "":
 		resolved.Reason, resolved.Message = v1alpha1.ReasonRefused, j.Plan.Refusal
 	case len(j.Plan.Steps) > 0 && hold != nil:
@@ -63,4 +68,30 @@ func (j Jam) Record(now time.Time) v1alpha1.Jam {
 	resolved.Message = text.Line(resolved.Message, check.MaxMessage)
 	jam.Status.Conditions = []metav1.Condition{resolved}
 	return *jam
+}
+
+// chain finds each jam's causes, and puts it after the nearest of them. Otherwise it keeps the order.
+func chain(jams []Jam, rules *policy.Set) []Jam {
+	chains := check.Chains{}
+	for _, jam := range jams {
+		chains.Add(jam.Link(jam.Case))
+	}
+	effects := map[check.Case][]Jam{}
+	for _, jam := range jams {
+		var nearest check.Case // The roots go under no case at all.
+		if jam.Causes = chains.Causes(jam.Case, rules.Info); len(jam.Causes) > 0 {
+			nearest = jam.Causes[0].Case
+		}
+		effects[nearest] = append(effects[nearest], jam)
+	}
+	var ordered []Jam
+	var follow func(check.Case)
+	follow = func(cause check.Case) {
+		for _, jam := range effects[cause] {
+			ordered = append(ordered, jam)
+			follow(jam.Case)
+		}
+	}
+	follow(check.Case{})
+	return ordered
 }

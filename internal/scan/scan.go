@@ -34,7 +34,7 @@ type Scanner struct {
 
 // Report is what a scan found.
 type Report struct {
-	// Jams are in the order in which to deal with them: blocking ones first.
+	// Jams are in the order in which to deal with them: blocking ones first, and each followed by those that it causes.
 	Jams  []Jam
 	Blind []BlindSpot
 }
@@ -65,6 +65,7 @@ func (s Scanner) Run(ctx context.Context) (Report, error) {
 	slices.SortFunc(report.Jams, func(a, b Jam) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Case.String(), b.Case.String()))
 	})
+	report.Jams = chain(report.Jams, s.Rules)
 	slices.SortFunc(report.Blind, func(a, b BlindSpot) int {
 		return cmp.Or(cmp.Compare(a.What, b.What), cmp.Compare(a.Checks[0].String(), b.Checks[0].String()))
 	})
@@ -97,7 +98,9 @@ func (s Scanner) findSuspects(ctx context.Context) (witnesses map[check.Case][]c
 		if len(checks) == 0 {
 			return
 		}
-		for object, err := range s.Reader.List(ctx, cluster.Query{Kind: kind, Namespace: s.Namespace}) {
+		query := check.QueryFor(kind, checks)
+		query.Namespace = s.Namespace
+		for object, err := range s.Reader.List(ctx, query) {
 			var cases []check.Case
 			if err == nil && (s.Namespace == "" || s.Namespace == object.Namespace) {
 				cases = slices.DeleteFunc(check.SuspectsOf(object, checks), func(c check.Case) bool { return !s.wants(c) })

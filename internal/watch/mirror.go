@@ -32,6 +32,8 @@ type Mirror[T any] struct {
 	Note func(cluster.Object) *T
 	// OnChange, if set, is told of every event, and after a list of every object that had or has a note.
 	OnChange func(ref cluster.Ref, before, after *T)
+	// OnList, if set, is told of every list, after which an object with no note may have changed unseen.
+	OnList func()
 	// OnState, if set, is told nil whenever the mirror is up to date, and the cause whenever it cannot see.
 	OnState func(error)
 
@@ -174,6 +176,9 @@ func (s store[T]) Replace(objects []any, _ string) error {
 		notes[e.ref] = e.note
 	}
 	s.replace(notes)
+	if s.OnList != nil {
+		s.OnList()
+	}
 	return nil
 }
 

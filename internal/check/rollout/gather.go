@@ -107,7 +107,7 @@ func (s *scene) readMounts(ctx context.Context, reader cluster.Reader, p *pod) (
 func (s *scene) readNodes(ctx context.Context, reader cluster.Reader) (err error) {
 	for _, p := range s.old {
 		if name := p.Spec.NodeName; name != "" && s.nodes[name] == nil {
-			if s.nodes[name], err = cluster.Find[node](ctx, reader, cluster.Ref{Kind: cluster.Kind{Kind: "Node"}, Name: name}); err != nil {
+			if s.nodes[name], err = cluster.Find[node](ctx, reader, cluster.Ref{Kind: cluster.Node, Name: name}); err != nil {
 				return err
 			}
 		}

@@ -27,6 +27,7 @@ func (Check) Info() check.Info {
 		ID:        check.ID{Name: v1alpha1.StoredVersionStale},
 		Targets:   []cluster.Kind{cluster.CRD},
 		Witnesses: []cluster.Kind{packageInstall, app},
+		CausedBy:  []v1alpha1.CheckName{v1alpha1.WebhookUnreachable},
 		After:     5 * time.Minute,
 		Deadline:  time.Minute,
 	}
