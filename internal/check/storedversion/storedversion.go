@@ -12,6 +12,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/repair"
@@ -26,7 +27,8 @@ func (Check) Info() check.Info {
 	return check.Info{
 		ID:        check.ID{Name: v1alpha1.StoredVersionStale},
 		Targets:   []cluster.Kind{cluster.CRD},
-		Witnesses: []cluster.Kind{packageInstall, app},
+		Witnesses: installer.Kinds,
+		Narrow:    installer.Narrow,
 		CausedBy:  []v1alpha1.CheckName{v1alpha1.WebhookUnreachable},
 		After:     5 * time.Minute,
 		Deadline:  time.Minute,
@@ -58,13 +60,13 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 		}
 		return []cluster.Ref{object.Ref()}, nil
 	}
-	witness, err := cluster.Decode[installer](object)
+	witness, err := installer.Read(object)
 	if err != nil {
 		return nil, err
 	}
 	var crds []cluster.Ref
-	for _, r := range witness.rejections() {
-		if ref := (cluster.Ref{Kind: cluster.CRD, Name: r.crd}); !slices.Contains(crds, ref) {
+	for _, stored := range witness.LocalCauses().StoredVersions {
+		if ref := (cluster.Ref{Kind: cluster.CRD, Name: stored.CRD}); !slices.Contains(crds, ref) {
 			crds = append(crds, ref)
 		}
 	}
@@ -77,7 +79,7 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if err != nil || crd == nil || leftAlone(&crd.Meta) {
 		return nil, err
 	}
-	installers, err := readInstallers(ctx, reader, suspect.Witnesses)
+	installers, err := installer.Failing(ctx, reader, suspect.Witnesses)
 	if err != nil {
 		return nil, err
 	}
@@ -166,13 +168,15 @@ func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.O
 		return check.NotYet("status.storedVersions is still [" + stored + "]"), nil
 	}
 	message := "every object is stored as " + stored + ", now the only version listed as stored"
-	installers, err := listInstallers(ctx, reader)
+	waiting, err := installer.Waiting(ctx, reader, func(causes installer.Causes) bool {
+		return len(dropped(causes, crd.Name, func(version string) bool { return version != stored })) > 0
+	})
 	if err != nil {
 		return check.Worked(fmt.Sprintf("%s; whether an installer has yet to retry is unknown: %v", message, err)), nil
 	}
 	var names []string
-	for _, w := range waiters(installers, crd.Name, func(version string) bool { return version != stored }) {
-		names = append(names, w.String())
+	for _, w := range waiting {
+		names = append(names, cluster.RefOf(w).String())
 	}
 	if len(names) > 0 {
 		message += "; yet to retry: " + text.List(names, 3)

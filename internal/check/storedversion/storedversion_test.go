@@ -17,28 +17,6 @@ import (
 
 const crdName = "widgets.example.com"
 
-func TestRejections(t *testing.T) {
-	for name, test := range map[string]struct {
-		output string
-		want   []rejection
-	}{
-		"wrapped by kapp": {"kapp: Error: update customresourcedefinition/widgets.example.com (apiextensions.k8s.io/v1) cluster:\n" +
-			"  API server says:\n    status.storedVersions[0]: Invalid value: \"v1\": must appear\n    in spec.versions (reason: Invalid)",
-			[]rejection{{crdName, "v1"}}},
-		"the newer wording, quoted": {`CustomResourceDefinition.apiextensions.k8s.io \"widgets.example.com\" is invalid: ` +
-			`status.storedVersions[0]: Invalid value: \"v1\": missing from spec.versions; v1 was previously a storage version`,
-			[]rejection{{crdName, "v1"}}},
-		"OLM's": {`risk of data loss updating "widgets.example.com": new CRD removes version v1 that is listed as a stored version`,
-			[]rejection{{crdName, "v1"}}},
-		"several": {`customresourcedefinition/a.io: [Invalid value: "v1": must appear in spec.versions, Invalid value: "v2": must appear in ` +
-			`spec.versions] customresourcedefinition/b.io: timed out; customresourcedefinition/c.io: Invalid value: "v3": missing from spec.versions`,
-			[]rejection{{"a.io", "v1"}, {"a.io", "v2"}, {"c.io", "v3"}}},
-		"another error": {`customresourcedefinition/a.io: spec.versions: Invalid value: "v1": must have exactly one storage version`, nil},
-	} {
-		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(rejections(test.output)).To(Equal(test.want)) })
-	}
-}
-
 // objects is a cluster.Reader.
 type objects []cluster.Object
 

@@ -1,0 +1,115 @@
+package installer
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+// Narrow leaves out the copies of a ClusterServiceVersion that OLM puts in every namespace. It is for check.Info.
+var Narrow = []cluster.Query{{Kind: CSV, Labels: without(copiedLabel)}}
+
+func without(label string) labels.Selector {
+	absent, _ := labels.NewRequirement(label, selection.DoesNotExist, nil) // The label is a valid constant.
+	return labels.NewSelector().Add(*absent)
+}
+
+// Find reads an installer together with its worker, whose error is the fuller one. It returns nil if there is none.
+func Find(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*Installer, error) {
+	object, err := reader.Get(ctx, ref, "")
+	if cluster.IsAbsent(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	installer, err := Read(object)
+	if err != nil || installer.Worker.Name == "" {
+		return installer, err
+	}
+	worker, err := Find(ctx, reader, installer.Worker)
+	if worker != nil {
+		installer.Suspended = installer.Suspended || worker.Suspended
+		if worker.Failure != nil {
+			installer.Failure, installer.Succeeded = worker.Failure, false
+		}
+	}
+	return installer, err
+}
+
+// Failing returns those of the named installers that are failing, each once and as people know it: a worker is known
+// as its principals. What it could read is returned even with an error.
+func Failing(ctx context.Context, reader cluster.Reader, refs []cluster.Ref) ([]*Installer, error) {
+	var failing []*Installer
+	var errs []error
+	for _, ref := range refs {
+		faces, err := faces(ctx, reader, ref)
+		errs = append(errs, err)
+		failing = append(failing, slices.DeleteFunc(faces, func(i *Installer) bool { return i.Failure == nil })...)
+	}
+	slices.SortStableFunc(failing, func(a, b *Installer) int { return a.Ref().Compare(b.Ref()) })
+	return slices.CompactFunc(failing, func(a, b *Installer) bool { return a.Ref() == b.Ref() }), errors.Join(errs...)
+}
+
+// faces goes by the principals, since a failed InstallPlan is kept long after its Subscription has moved on.
+func faces(ctx context.Context, reader cluster.Reader, ref cluster.Ref) ([]*Installer, error) {
+	found, err := Find(ctx, reader, ref)
+	if err != nil || found == nil {
+		return nil, err
+	}
+	if len(found.Principals) == 0 {
+		return []*Installer{found}, nil
+	}
+	var all []*Installer
+	for _, principal := range found.Principals {
+		face, err := Find(ctx, reader, cluster.RefOf(principal))
+		if err != nil {
+			return nil, err
+		}
+		if face == nil { // A dump may hold only the worker.
+			face = new(*found)
+			face.APIVersion, face.Kind, face.Name = principal.APIVersion, principal.Kind, principal.Name
+		}
+		all = append(all, face)
+	}
+	return all, nil
+}
+
+// Waiting returns the failing installers, as people know them, whose causes in this cluster satisfy waits.
+// A kind that cannot be read does not hide the others: they are returned along with the error.
+func Waiting(ctx context.Context, reader cluster.Reader, waits func(Causes) bool) ([]v1alpha1.ObjectReference, error) {
+	matches := func(i *Installer) bool { return i.Failure != nil && !i.Remote && waits(i.Failure.Causes) }
+	var refs []cluster.Ref
+	var errs []error
+	for _, kind := range Kinds {
+		query := cluster.Query{Kind: kind}
+		if kind == CSV {
+			query = Narrow[0]
+		}
+		for object, err := range reader.List(ctx, query) {
+			var installer *Installer
+			if err == nil {
+				installer, err = Read(object)
+			}
+			if err == nil && matches(installer) {
+				refs = append(refs, installer.Ref())
+			} else if !cluster.IsAbsent(err) {
+				errs = append(errs, err)
+			}
+		}
+	}
+	failing, err := Failing(ctx, reader, refs)
+	var waiting []v1alpha1.ObjectReference
+	for _, installer := range failing {
+		if matches(installer) {
+			waiting = append(waiting, installer.Reference())
+		}
+	}
+	return waiting, errors.Join(append(errs, err)...)
+}
