@@ -82,7 +82,7 @@ func (b *board) tallyWatches(t tally, p *policy.Policy, info check.Info) {
 	for _, kind := range slices.Concat(targets, info.Witnesses, info.Triggers) {
 		switch state := b.kindState(kind); standing(state) {
 		case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
-			t.addBlind(kind.Kind, state)
+			t.addBlind(info.ID, kind.Kind, state)
 		case v1alpha1.ReasonLooking:
 			t.add(v1alpha1.ReasonLooking, string(info.Name))
 		default:
@@ -97,7 +97,7 @@ func (t tally) addCase(c check.Case, file *caseFile, policy string, current bool
 	found := file.outcome
 	covered := slices.Contains(found.policies, policy)
 	if found.blind != nil {
-		t.addBlind(c.Check.String(), found.blind)
+		t.addBlind(c.Check, c.Check.String(), found.blind)
 	}
 	switch {
 	case found.open && (covered || found.blind != nil):
@@ -113,9 +113,9 @@ func (t tally) add(reason, thing string) {
 	t[reason] = append(t[reason], thing)
 }
 
-func (t tally) addBlind(what string, cause error) {
+func (t tally) addBlind(id check.ID, what string, cause error) {
 	if forbidden, ok := errors.AsType[*cluster.ForbiddenError](cause); ok {
-		needed := grant.ToRead(forbidden.Right)
+		needed := grant.ToRead(id, forbidden.Right)
 		t.add(needs, needed.String())
 		t.add(v1alpha1.ReasonForbidden, forbidden.Error()+"; to grant it: "+needed.Command())
 		return

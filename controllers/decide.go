@@ -159,7 +159,7 @@ func (l *look) stopped(verdict policy.Verdict, err error) policy.Verdict {
 	verdict.Reason, verdict.Message = stop.Reason, stop.Message
 	if stop.Missing != nil {
 		l.lookAgainIn(minRelook, maxBlindRelook)
-		needed := grant.ToRepair(*stop.Missing)
+		needed := grant.ToRepair(l.Check, *stop.Missing)
 		l.needs = []string{needed.String()}
 		verdict.Message += "; to grant it: " + needed.Command()
 	}

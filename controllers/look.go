@@ -72,6 +72,11 @@ func (l *look) run(ctx context.Context) error {
 	if l.finding, err = l.check.Diagnose(ctx, followingReader{l.reader, l.board, l.Case, l.check.Info().Triggers}, suspect); err != nil {
 		return err
 	}
+	if l.finding != nil && l.finding.NormalUntil.After(l.now) {
+		l.lookAgainAt(l.finding.NormalUntil)
+		l.lookAgainIn(minRelook, maxRelook)
+		l.finding = nil
+	}
 	if err := l.closeFormerJams(ctx); err != nil {
 		return err
 	}

@@ -110,6 +110,9 @@ type Finding struct {
 	Summary string
 	// Since is a time that the object itself shows, or zero if it shows none.
 	Since time.Time
+	// NormalUntil, if set, says that a healthy upgrade passes through this state, and until when it may well be doing so.
+	// Before then it is no jam, whatever a rule's after says, and a scan does not show it.
+	NormalUntil time.Time
 	// Evidence is short sentences with the values that were seen. They hold no ages, and no text that
 	// could have come from a Secret, such as an installer's output.
 	Evidence []string

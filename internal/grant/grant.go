@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
 )
@@ -33,19 +34,26 @@ var builtInRepairs = map[string][]rbacv1.PolicyRule{
 }
 
 // Grant is the right to repair in an API group, or, if it names a resource, only to read that.
+// Or else it is all that one check needs.
 type Grant struct {
 	Group, Resource string
+	Check           check.ID
 }
 
-// Parse reads GROUP or GROUP/RESOURCE.
+// Parse reads GROUP, GROUP/RESOURCE, CHECK or CHECK/RULE.
 func Parse(s string) (Grant, error) {
+	for name := range byCheck {
+		if given, rule, _ := strings.Cut(s, "/"); strings.EqualFold(given, string(name)) {
+			return Grant{Check: check.ID{Name: name, Rule: rule}}, nil
+		}
+	}
 	group, resource, narrow := strings.Cut(strings.ToLower(s), "/")
-	g := Grant{group, resource}
+	g := Grant{Group: group, Resource: resource}
 	switch {
 	case len(validation.IsDNS1123Subdomain(group)) > 0 || narrow && len(validation.IsDNS1123Label(resource)) > 0:
 		return g, fmt.Errorf("%s is not an API group, such as cert-manager.io, nor a resource in one, such as core/configmaps", text.Quote(s))
-	case g == Grant{core, "secrets"}:
-		return g, fmt.Errorf("unjam has no use for %s", g)
+	case g == Grant{Group: core, Resource: "secrets"}:
+		return g, fmt.Errorf("only the check %s reads secrets, and its grant has its name", v1alpha1.HelmReleasePending)
 	case group == v1alpha1.GroupVersion.Group:
 		return g, fmt.Errorf("unjam's rights in %s come with its install", group)
 	case !narrow && g.builtIn() && builtInRepairs[group] == nil:
@@ -55,13 +63,16 @@ func Parse(s string) (Grant, error) {
 }
 
 // ToRead returns the grant that supplies a right which a check lacks.
-func ToRead(right cluster.Right) Grant {
-	return Grant{cmp.Or(right.Resource.Group, core), right.Resource.Resource}
+func ToRead(id check.ID, right cluster.Right) Grant {
+	if _, ok := byCheck[id.Name]; ok {
+		return Grant{Check: id}
+	}
+	return Grant{Group: cmp.Or(right.Resource.Group, core), Resource: right.Resource.Resource}
 }
 
 // ToRepair returns the grant that supplies a right which a repair lacks, and whatever else that repair takes.
-func ToRepair(right cluster.Right) Grant {
-	g := ToRead(right)
+func ToRepair(id check.ID, right cluster.Right) Grant {
+	g := ToRead(id, right)
 	if !g.builtIn() || !slices.Contains(reads, right.Verb) {
 		g.Resource = ""
 	}
@@ -69,7 +80,7 @@ func ToRepair(right cluster.Right) Grant {
 }
 
 func (g Grant) String() string {
-	return strings.TrimSuffix(g.Group+"/"+g.Resource, "/")
+	return strings.TrimSuffix(cmp.Or(string(g.Check.Name), g.Group)+"/"+cmp.Or(g.Check.Rule, g.Resource), "/")
 }
 
 // Command is how a person makes the grant.
@@ -86,6 +97,8 @@ func (g Grant) builtIn() bool {
 // Objects returns what makes the grant to the ServiceAccount in a namespace.
 func (g Grant) Objects(namespace string) []runtime.Object {
 	switch {
+	case g.Check.Name != "":
+		return byCheck[g.Check.Name](namespace)
 	case g.Resource != "" && g.Group == core:
 		return objects("unjam-read-"+g.Resource, namespace, rule("", []string{g.Resource}, reads...))
 	case g.Resource != "":

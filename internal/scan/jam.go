@@ -29,7 +29,7 @@ type Jam struct {
 func (j Jam) LookAgain(ctx context.Context, reader cluster.Reader, now time.Time) (*Jam, error) {
 	var err error
 	j.Suspect.Now = now
-	if j.Finding, err = j.By.Diagnose(ctx, cluster.NewMemo(reader), j.Suspect); j.Finding == nil {
+	if j.Finding, err = j.By.Diagnose(ctx, cluster.NewMemo(reader), j.Suspect); j.Finding == nil || j.NormalUntil.After(now) {
 		return nil, err
 	}
 	return &j, nil

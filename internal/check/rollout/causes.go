@@ -26,9 +26,14 @@ func (s *scene) otherCause(now time.Time) *cause {
 	if failure := s.deployment.condition(appsv1.DeploymentReplicaFailure); failure.Status == corev1.ConditionTrue {
 		return &cause{"a new pod", "", "cannot be created: " + text.Quote(failure.Message)}
 	}
+	return s.podCause("the new pod", now)
+}
+
+// podCause returns why a waiting pod, which is called as given, cannot start, or why an old one does not go.
+func (s *scene) podCause(called string, now time.Time) *cause {
 	for _, p := range s.waiting {
 		if what := cmp.Or(containerCause(p), capacityCause(p), mountCause(s.events[p.UID])); what != "" {
-			return &cause{"the new pod", p.Name, what}
+			return &cause{called, p.Name, what}
 		}
 	}
 	for _, p := range s.old {
@@ -97,13 +102,13 @@ func terminationCause(p *pod, now time.Time) string {
 
 // observations say what was seen where it proves nothing.
 func (s *scene) observations() []string {
-	seen := []string{fmt.Sprintf("it has %s, and %s not ready", text.Count(len(s.old), "old pod"), text.Count(len(s.waiting), "new pod"))}
+	var seen []string
 	for _, p := range s.waiting[:min(len(s.waiting), 3)] {
 		state := cmp.Or(schedulerReasons(p), p.condition(corev1.PodReady).Message)
 		for _, e := range s.events[p.UID] {
 			state = e.Reason
 		}
-		seen = append(seen, fmt.Sprintf("the new pod %s is %s: %s", p.Name, p.Status.Phase, text.Quote(state)))
+		seen = append(seen, fmt.Sprintf("the pod %s is %s and not ready: %s", p.Name, p.Status.Phase, text.Quote(state)))
 	}
 	return seen
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-// scene is all that was read about one stalled Deployment. Deciding takes nothing more.
+// scene is all that was read about one stalled rollout. Deciding takes nothing more.
 type scene struct {
+	// deployment is nil for a StatefulSet or a DaemonSet.
 	deployment *deployment
 	// waiting are the new pods that are not ready, and old the pods of earlier revisions.
 	waiting, old []*pod
@@ -29,16 +30,12 @@ type scene struct {
 }
 
 func gather(ctx context.Context, reader cluster.Reader, d *deployment) (*scene, error) {
-	s := &scene{deployment: d, events: map[types.UID][]*event{}, volumes: map[string]string{}, nodes: map[string]*node{}}
+	s := &scene{deployment: d, nodes: map[string]*node{}}
 	if err := s.readPods(ctx, reader); err != nil {
 		return nil, err
 	}
-	for _, p := range s.waiting {
-		if p.Spec.NodeName != "" && p.Status.Phase == corev1.PodPending {
-			if err := s.readMounts(ctx, reader, p); err != nil {
-				return nil, err
-			}
-		}
+	if err := s.readAllMounts(ctx, reader); err != nil {
+		return nil, err
 	}
 	if slices.ContainsFunc(s.waiting, func(p *pod) bool { return p.unschedulable() != "" }) {
 		if err := s.readNodes(ctx, reader); err != nil {
@@ -82,6 +79,18 @@ func (s *scene) readPods(ctx context.Context, reader cluster.Reader) error {
 		}
 	}
 	return err
+}
+
+func (s *scene) readAllMounts(ctx context.Context, reader cluster.Reader) error {
+	s.events, s.volumes = map[types.UID][]*event{}, map[string]string{}
+	for _, p := range s.waiting {
+		if p.Spec.NodeName != "" && p.Status.Phase == corev1.PodPending {
+			if err := s.readMounts(ctx, reader, p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *scene) readMounts(ctx context.Context, reader cluster.Reader, p *pod) (err error) {

@@ -1,4 +1,4 @@
-// Package rollout finds Deployments whose rollout has stalled, and says why the new pod is not ready.
+// Package rollout finds workloads whose rollout has stalled, and says why the new pod is not ready.
 //
 // The old pod of a stalled rollout is usually healthy and serving, and deleting it turns a stall into an outage.
 // It is evicted only on proof that it stands in the new pod's way.
@@ -20,7 +20,7 @@ import (
 	"github.com/unjam/unjam/internal/text"
 )
 
-// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;list;watch
 // +kubebuilder:rbac:groups=apps,resources=replicasets,verbs=list
 // +kubebuilder:rbac:groups="",resources=pods;events;configmaps,verbs=list
 // +kubebuilder:rbac:groups="",resources=nodes;persistentvolumeclaims,verbs=get
@@ -34,7 +34,7 @@ type Check struct{}
 func (Check) Info() check.Info {
 	return check.Info{
 		ID:       check.ID{Name: v1alpha1.RolloutStalled},
-		Targets:  []cluster.Kind{cluster.Deployment},
+		Targets:  []cluster.Kind{cluster.Deployment, statefulSet, daemonSet},
 		After:    time.Minute,
 		Deadline: 10 * time.Minute,
 	}
@@ -42,6 +42,9 @@ func (Check) Info() check.Info {
 
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
+	if object.Ref().Kind != cluster.Deployment {
+		return suspectSet(object)
+	}
 	d, err := cluster.Decode[deployment](object)
 	if err != nil || !d.stalled() {
 		return nil, err
@@ -51,6 +54,9 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 
 // Diagnose implements check.Check.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
+	if suspect.Kind != cluster.Deployment {
+		return diagnoseSet(ctx, reader, suspect)
+	}
 	d, err := cluster.Find[deployment](ctx, reader, suspect.Ref)
 	if d == nil || !d.stalled() {
 		return nil, err

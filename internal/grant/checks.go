@@ -1,0 +1,11 @@
+package grant
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+)
+
+// byCheck holds the grants that are named after a check, because its rights span groups, or are too
+// far-reaching to come with the rest of theirs.
+var byCheck = map[v1alpha1.CheckName]func(namespace string) []runtime.Object{}
