@@ -20,7 +20,7 @@ const (
 
 // The node lifecycle controller is left out, so nodes stay Ready without heartbeats.
 var controllers = []string{
-	"clusterrole-aggregation", "deployment", "disruption", "garbagecollector", "namespace",
+	"clusterrole-aggregation", "daemonset", "deployment", "disruption", "garbagecollector", "namespace", "statefulset",
 	"persistentvolume-binder", "pv-protection", "pvc-protection", "replicaset", "resourcequota", "serviceaccount",
 }
 

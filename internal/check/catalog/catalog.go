@@ -9,12 +9,15 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/deletion"
+	"github.com/unjam/unjam/internal/check/drain"
 	"github.com/unjam/unjam/internal/check/leftpaused"
 	"github.com/unjam/unjam/internal/check/operatorcondition"
 	"github.com/unjam/unjam/internal/check/rollout"
 	"github.com/unjam/unjam/internal/check/storedversion"
 	"github.com/unjam/unjam/internal/check/stranded"
 	"github.com/unjam/unjam/internal/check/versionskew"
+	"github.com/unjam/unjam/internal/check/webhook"
 )
 
 // Plain are the checks that have no settings.
@@ -24,6 +27,9 @@ var Plain = []check.Check{
 	stranded.Check{},
 	operatorcondition.Check{},
 	rollout.Check{},
+	webhook.Check{},
+	drain.Check{},
+	deletion.Check{},
 }
 
 // WithSettings makes the other checks, each from its rule.
