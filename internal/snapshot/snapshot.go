@@ -1,46 +1,151 @@
-// Package snapshot reads Kubernetes objects from files, folders and archives, and serves them as a cluster would.
 package snapshot
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-// NotDumpedError says that a dump does not show whether the cluster has objects of a kind.
-type NotDumpedError struct {
-	Kind cluster.Kind
-}
+// backlog is how many objects reading may be ahead of storing, which runs beside it.
+const backlog = 64
 
-func (e *NotDumpedError) Error() string { return "the dump has no " + e.Kind.String() }
-
-// Snapshot is a cluster.Reader over dumped objects.
+// Snapshot is a cluster.Reader over dumps. It is safe for concurrent use.
+//
+// What the dumps do not show is a *NotDumpedError, never an empty answer.
 type Snapshot struct {
 	// Damaged names the manifests that could not be read.
 	Damaged []error
+
+	store    store
+	shelves  map[cluster.Kind]map[string]*shelf
+	coverage *coverage
 }
 
-// Walk visits every Kubernetes object in a file, folder or archive. The path "-" is standard input.
-func Walk(context.Context, string, io.Reader, func(source string, object cluster.Object) error) (damaged []error, err error) {
-	return nil, errors.ErrUnsupported
+var _ cluster.Reader = (*Snapshot)(nil)
+
+// Open reads the dumps at the given paths, as Walk does. Of several copies of an object it keeps the newest.
+func Open(ctx context.Context, paths []string, stdin io.Reader) (*Snapshot, error) {
+	s := &Snapshot{shelves: map[cluster.Kind]map[string]*shelf{}, coverage: newCoverage()}
+	objects := make(chan cluster.Object, backlog)
+	var err error
+	go func() {
+		defer close(objects)
+		err = s.read(ctx, paths, stdin, objects)
+	}()
+	for object := range objects {
+		s.add(object)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(s.coverage.namespaces) == 0 && len(s.Damaged) > 0 {
+		return nil, fmt.Errorf("no manifest could be read: %w", errors.Join(s.Damaged...))
+	}
+	for _, shelves := range s.shelves {
+		for _, shelf := range shelves {
+			shelf.arrange()
+		}
+	}
+	return s, nil
 }
 
-// Open reads the dumps at the given paths.
-func Open(context.Context, []string, io.Reader) (*Snapshot, error) {
-	return nil, errors.ErrUnsupported
+func (s *Snapshot) read(ctx context.Context, paths []string, stdin io.Reader, objects chan<- cluster.Object) error {
+	for _, path := range paths {
+		damaged, err := walk(ctx, path, stdin, s.coverage, func(_ string, object cluster.Object) error {
+			s.coverage.learn(object)
+			object.Raw = bytes.Clone(object.Raw)
+			objects <- object
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		s.Damaged = append(s.Damaged, damaged...)
+	}
+	return nil
+}
+
+func (s *Snapshot) add(object cluster.Object) {
+	ref := object.Ref()
+	if ref.Name == "" { // It has only a generateName, so it is in no cluster yet.
+		return
+	}
+	if s.shelves[ref.Kind] == nil {
+		s.shelves[ref.Kind] = map[string]*shelf{}
+	}
+	if s.shelves[ref.Kind][ref.Namespace] == nil {
+		s.shelves[ref.Kind][ref.Namespace] = &shelf{}
+	}
+	shelf := s.shelves[ref.Kind][ref.Namespace]
+	shelf.entries = append(shelf.entries, newEntry(object, &s.store))
 }
 
 // Get implements cluster.Reader.
-func (*Snapshot) Get(_ context.Context, ref cluster.Ref, _ string) (cluster.Object, error) {
-	return cluster.Object{}, &NotDumpedError{Kind: ref.Kind}
+func (s *Snapshot) Get(_ context.Context, ref cluster.Ref, version string) (cluster.Object, error) {
+	if shelf := s.shelves[ref.Kind][ref.Namespace]; shelf != nil {
+		if found, ok := shelf.find(ref.Name); ok {
+			return load(found, s.store.cursor(), version)
+		}
+	}
+	if err := s.coverage.gap(ref.Kind, ref.Namespace); err != nil {
+		return cluster.Object{}, err
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(ref.Kind.WithVersion(version))
+	return cluster.Object{}, apierrors.NewNotFound(resource.GroupResource(), ref.Name)
 }
 
-// List implements cluster.Reader.
-func (*Snapshot) List(_ context.Context, query cluster.Query) iter.Seq2[cluster.Object, error] {
+// List implements cluster.Reader. Objects come by namespace and then by name.
+func (s *Snapshot) List(ctx context.Context, query cluster.Query) iter.Seq2[cluster.Object, error] {
 	return func(yield func(cluster.Object, error) bool) {
-		yield(cluster.Object{}, &NotDumpedError{Kind: query.Kind})
+		if err := s.coverage.gap(query.Kind, query.Namespace); err != nil {
+			yield(cluster.Object{}, err)
+			return
+		}
+		cursor := s.store.cursor()
+		for _, shelf := range s.shelvesOf(query.Kind, query.Namespace) {
+			for _, selected := range shelf.selected(query, cursor) {
+				object, err := load(selected, cursor, query.Version)
+				if err == nil {
+					err = ctx.Err()
+				}
+				if !yield(object, err) || err != nil {
+					return
+				}
+			}
+		}
 	}
+}
+
+func (s *Snapshot) shelvesOf(kind cluster.Kind, namespace string) []*shelf {
+	byNamespace, namespaces := s.shelves[kind], []string{namespace}
+	if namespace == "" {
+		namespaces = slices.Sorted(maps.Keys(byNamespace))
+	}
+	var shelves []*shelf
+	for _, namespace := range namespaces {
+		if shelf := byNamespace[namespace]; shelf != nil {
+			shelves = append(shelves, shelf)
+		}
+	}
+	return shelves
+}
+
+// load fails for any version but the one that was dumped, since only a cluster can convert.
+func load(e *entry, cursor *cursor, version string) (cluster.Object, error) {
+	object, err := cluster.Parse(cursor.read(e.span), metav1.TypeMeta{})
+	if err == nil && version != "" && version != object.GroupVersionKind().Version {
+		return cluster.Object{}, &NotDumpedError{Kind: object.Ref().Kind, Version: version}
+	}
+	return object, err
 }

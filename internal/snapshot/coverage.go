@@ -1,0 +1,130 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+var apiService = cluster.Kind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+
+// NotDumpedError says that a dump does not show whether the cluster has such objects.
+type NotDumpedError struct {
+	Kind cluster.Kind
+	// Namespace and Version are set where the dump has the kind, but only in others.
+	Namespace, Version string
+}
+
+func (e *NotDumpedError) Error() string {
+	message := "the dump has no " + e.Kind.String()
+	if e.Version != "" {
+		message += " in version " + e.Version
+	}
+	if e.Namespace != "" {
+		message += " from namespace " + e.Namespace
+	}
+	return message
+}
+
+// extent is what one file is about. One command wrote it, so it has each of its kinds for each of its namespaces.
+type extent struct {
+	kinds      sets.Set[cluster.Kind]
+	namespaces sets.Set[string]
+}
+
+func newExtent() extent {
+	return extent{sets.New[cluster.Kind](), sets.New[string]()}
+}
+
+// coverage tells what a cluster lacks from what only its dump lacks.
+type coverage struct {
+	// namespaces holds, for each kind that was dumped, the sets of namespaces for which it was. The first is for all
+	// the files that have only that kind. It holds "" if one of those has no namespace, as an empty list has none.
+	namespaces map[cluster.Kind][]sets.Set[string]
+
+	// served are the kinds and groups that the cluster is known to serve. The flags say which lists are whole.
+	served                       sets.Set[cluster.Kind]
+	groups                       sets.Set[string]
+	allKinds, allCRDs, allGroups bool
+}
+
+func newCoverage() *coverage {
+	return &coverage{namespaces: map[cluster.Kind][]sets.Set[string]{}, served: sets.New[cluster.Kind](), groups: sets.New[string]()}
+}
+
+// add notes a file. If none of its objects has a namespace, it is taken to be about the one that its path gives.
+func (c *coverage) add(file extent, pathNamespace string) {
+	if len(file.namespaces) == 0 && (pathNamespace != "" || len(file.kinds) == 1) {
+		file.namespaces.Insert(pathNamespace)
+	}
+	for kind := range file.kinds {
+		if c.namespaces[kind] == nil {
+			c.namespaces[kind] = []sets.Set[string]{{}}
+		}
+		if len(file.kinds) == 1 {
+			c.namespaces[kind][0].Insert(file.namespaces.UnsortedList()...)
+		} else {
+			c.namespaces[kind] = append(c.namespaces[kind], file.namespaces)
+		}
+	}
+}
+
+// discover notes one part of the answer to API discovery.
+func (c *coverage) discover(list metav1.APIResourceList) {
+	for _, resource := range list.APIResources {
+		c.served.Insert(schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind())
+		c.allKinds = true
+	}
+}
+
+// learn notes what an object says about the API that the cluster serves.
+func (c *coverage) learn(object cluster.Object) {
+	switch object.Ref().Kind {
+	case cluster.CRD:
+		var crd struct {
+			Spec struct {
+				Group string `json:"group"`
+				Names struct {
+					Kind string `json:"kind"`
+				} `json:"names"`
+			} `json:"spec"`
+		}
+		_ = cluster.Unmarshal(object.Raw, &crd) // The check that reads a malformed CRD says so.
+		c.served.Insert(cluster.Kind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
+	case apiService:
+		// Every group has an APIService named VERSION.GROUP. Nobody dumps the core group's except by dumping all,
+		// as must-gather does.
+		_, group, _ := strings.Cut(object.Name, ".")
+		c.groups.Insert(group)
+		c.allGroups = c.allGroups || object.Name == "v1."
+	}
+}
+
+// gap returns why the dump cannot say which objects of a kind a namespace has, or nil if it can.
+func (c *coverage) gap(kind cluster.Kind, namespace string) error {
+	dumped := c.namespaces[kind]
+	switch {
+	case dumped == nil && c.isNotInstalled(kind):
+		return &cluster.NotInstalledError{Kind: kind}
+	case dumped == nil:
+		return &NotDumpedError{Kind: kind}
+	case namespace == "" || slices.ContainsFunc(dumped, func(in sets.Set[string]) bool { return in.HasAny(namespace, "") }):
+		return nil
+	default:
+		return &NotDumpedError{Kind: kind, Namespace: namespace}
+	}
+}
+
+func (c *coverage) isNotInstalled(kind cluster.Kind) bool {
+	if c.served.Has(kind) {
+		return false
+	}
+	isBuiltIn := scheme.Scheme.IsGroupRegistered(kind.Group) || kind == cluster.CRD || kind == apiService
+	return c.allKinds || !isBuiltIn && (c.allCRDs || c.allGroups) && !c.groups.Has(kind.Group)
+}

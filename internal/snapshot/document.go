@@ -1,0 +1,217 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+var (
+	errNoName      = errors.New("it has no metadata.name")
+	errNoType      = errors.New("it has no apiVersion or no kind")
+	errListCutOff  = errors.New("the list ends before its kind, so it is probably cut short")
+	errNotAnObject = errors.New("it is not an object")
+)
+
+// document turns one document of a file, given as JSON, into objects. The items of a list come first, one at a time,
+// and then the envelope, which is all the rest. Only that shows for certain whether the document is a list at all.
+type document struct {
+	file *file
+	// listed is the type of items that do not say their own, if it is known yet.
+	listed metav1.TypeMeta
+	// held are the items that make no sense without the envelope. Sorted keys put a list's kind after its items.
+	held   []heldItem
+	store  store
+	nested bool
+}
+
+type heldItem struct {
+	at   place
+	span span
+}
+
+// envelope is what matters of a list, apart from its items.
+type envelope struct {
+	metav1.TypeMeta
+	Metadata struct {
+		Name     string `json:"name"`
+		Continue string `json:"continue"`
+	} `json:"metadata"`
+	Items jsontext.Value `json:"items"`
+}
+
+func (e envelope) listed() metav1.TypeMeta {
+	if kind, ok := strings.CutSuffix(e.Kind, "List"); ok && kind != "" {
+		return metav1.TypeMeta{APIVersion: e.APIVersion, Kind: kind}
+	}
+	return metav1.TypeMeta{}
+}
+
+func isTyped(t metav1.TypeMeta) bool {
+	return t.APIVersion != "" && t.Kind != ""
+}
+
+func (f *file) newDocument() *document {
+	return &document{file: f, listed: f.layout.listed}
+}
+
+// expectItems takes the part of the envelope that precedes a field named items, and reports whether they may be a list's.
+func (d *document) expectItems(opening []byte) bool {
+	var e envelope
+	_ = cluster.Unmarshal(opening, &e) // Damage is named when the whole envelope is read.
+	if isTyped(e.listed()) {
+		d.listed = e.listed()
+	}
+	return e.Kind == "" || strings.HasSuffix(e.Kind, "List")
+}
+
+func (d *document) item(at place, raw []byte) {
+	if d.file.layout.discovery {
+		var resources metav1.APIResourceList
+		if cluster.Unmarshal(raw, &resources) == nil {
+			d.file.walker.coverage.discover(resources)
+		}
+		return
+	}
+	object, err := parse(raw, d.listed)
+	switch {
+	case err == nil:
+		d.file.emit(object)
+	case errors.Is(err, errNoName) && strings.HasSuffix(object.Kind, "List") && !d.nested:
+		(&document{file: d.file, nested: true}).end(at, raw)
+	default:
+		d.held = append(d.held, heldItem{at, d.store.add(raw)})
+	}
+}
+
+// items takes an array that could not be streamed.
+func (d *document) items(at place, array []byte) {
+	var items []jsontext.Value
+	_ = cluster.Unmarshal(array, &items) // It is a valid array, or null.
+	for _, item := range items {
+		d.item(at, item)
+	}
+}
+
+// endArray ends a document that is a bare array.
+func (d *document) endArray() {
+	// Any tool writes arrays, so one that is merely found in a folder need not be of objects.
+	if isTyped(d.listed) || d.file.source.named && len(d.file.extent.kinds) > 0 {
+		d.endList(true)
+	}
+}
+
+// end takes the envelope, which for a document without items is all of it.
+func (d *document) end(at place, raw []byte) {
+	object, err := parse(raw, d.file.layout.listed)
+	if err == nil && len(d.held) == 0 && !strings.HasSuffix(object.Kind, "List") {
+		d.file.emit(object)
+		return
+	}
+	var e envelope
+	_ = cluster.Unmarshal(raw, &e) // Whatever is wrong with it, parse has said.
+	hasItems := e.Items.Kind() == '[' || e.Items.Kind() == 'n'
+	switch {
+	case hasItems && (strings.HasSuffix(e.Kind, "List") || e.Kind == "" && isTyped(d.listed)):
+		d.expectItems(raw)
+		d.items(at, e.Items)
+		d.endList(e.Metadata.Continue == "")
+	case hasItems && e.Kind == "" && e.APIVersion != "":
+		d.file.damage(at, errListCutOff)
+	case err == nil:
+		object.Raw = d.withHeldItems(object.Raw)
+		d.file.emit(object)
+	// A kubeconfig, a kustomization and a chart have a type too, but no name.
+	case errors.Is(err, errNoName) && !d.file.source.named:
+	case isTyped(e.TypeMeta), e.Metadata.Name != "" && e.TypeMeta != metav1.TypeMeta{}:
+		d.file.damage(at, err)
+	}
+}
+
+// endList reads the items that were held back, and notes what the list shows of the cluster.
+func (d *document) endList(complete bool) {
+	d.file.walker.found = true
+	cursor := d.store.cursor()
+	for _, held := range d.held {
+		if object, err := parse(cursor.read(held.span), d.listed); err != nil {
+			d.file.damage(held.at, err)
+		} else {
+			d.file.emit(object)
+		}
+	}
+	if isTyped(d.listed) {
+		kind := d.listed.GroupVersionKind().GroupKind()
+		d.file.extent.kinds.Insert(kind)
+		if kind == cluster.CRD && complete && d.file.damages == 0 {
+			d.file.walker.coverage.allCRDs = true
+		}
+	}
+}
+
+// withHeldItems gives an object back a field of its own that happens to be named items.
+func (d *document) withHeldItems(raw []byte) []byte {
+	if len(d.held) == 0 {
+		return raw
+	}
+	cursor := d.store.cursor()
+	var items [][]byte
+	for _, held := range d.held {
+		items = append(items, cursor.read(held.span))
+	}
+	return editMembers(raw, func(name string, value []byte) []byte {
+		if name == "items" {
+			return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
+		}
+		return value
+	})
+}
+
+// parse reads an object's metadata, and writes the listed type into one that lacks its own.
+func parse(raw []byte, listed metav1.TypeMeta) (cluster.Object, error) {
+	if jsontext.Value(raw).Kind() != '{' {
+		return cluster.Object{}, errNotAnObject
+	}
+	var header metav1.PartialObjectMetadata
+	if err := cluster.Unmarshal(raw, &header); err != nil {
+		return cluster.Object{}, malformed(err)
+	}
+	object := cluster.Object{Meta: cluster.Meta{TypeMeta: header.TypeMeta, ObjectMeta: header.ObjectMeta}, Raw: raw}
+	if object.Name == "" && object.GenerateName == "" {
+		return object, errNoName
+	}
+	if isTyped(object.TypeMeta) {
+		return object, nil
+	}
+	if !isTyped(listed) || cmp.Or(object.Kind, listed.Kind) != listed.Kind {
+		return object, errNoType
+	}
+	// They go last so as to win over empty ones.
+	object.Raw = slices.Clip(bytes.TrimSuffix(bytes.TrimSpace(raw), []byte("}")))
+	if object.APIVersion == "" {
+		object.APIVersion, object.Raw = listed.APIVersion, appendMember(object.Raw, "apiVersion", quote(listed.APIVersion))
+	}
+	if object.Kind == "" {
+		object.Kind, object.Raw = listed.Kind, appendMember(object.Raw, "kind", quote(listed.Kind))
+	}
+	object.Raw = append(object.Raw, '}')
+	return object, nil
+}
+
+// malformed names the field that has the wrong type, but no key within it, which would be the file's content.
+func malformed(err error) error {
+	field := "metadata"
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		path := slices.Collect(semantic.JSONPointer.Tokens())
+		field = cmp.Or(strings.Join(path[:min(len(path), 2)], "."), field)
+	}
+	return fmt.Errorf("its %s has a value of the wrong type", field)
+}

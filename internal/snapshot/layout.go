@@ -1,0 +1,72 @@
+package snapshot
+
+import (
+	"path/filepath"
+	"regexp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// layout is what a file's place in a dump says about it. All of it is optional.
+type layout struct {
+	// listed is the type of objects that do not say their own.
+	listed metav1.TypeMeta
+	// namespace is where the file's list was taken, which an empty list does not show.
+	namespace string
+	// discovery marks the list of everything that the cluster serves.
+	discovery bool
+}
+
+var (
+	// A troubleshoot.sh bundle has cluster-resources/nodes.json and cluster-resources/pods/NAMESPACE.json.
+	bundleFile = regexp.MustCompile(`(?:^|/)cluster-resources/([a-z-]+)(?:/([a-z0-9-]+))?\.json$`)
+	// oc adm inspect, which must-gather runs, writes namespaces/NAMESPACE/GROUP/RESOURCE.yaml.
+	inspectedFile = regexp.MustCompile(`(?:^|/)namespaces/([a-z0-9-]+)/[a-z0-9.-]+/[a-z0-9]+\.yaml$`)
+	// kubectl cluster-info dump writes NAMESPACE/pods.json.
+	clusterInfoFile = regexp.MustCompile(
+		`(?:^|/)([a-z0-9-]+)/(?:events|replication-controllers|services|daemonsets|deployments|replicasets|pods)\.(?:json|yaml|txt)$`)
+
+	manifestName = regexp.MustCompile(`(?i)\.(?:json|ya?ml)(?:\.gz)?$`)
+	// An audit log is JSON with a kind, and the largest thing in a must-gather.
+	logName = regexp.MustCompile(`(?:\.log(?:[.-][0-9][^/]*)?|/logs\.txt)(?:\.gz)?$`)
+	// The Insights archive in a must-gather holds anonymised copies, which must not stand in for the originals.
+	insightsName = regexp.MustCompile(`/insights-data/[^/]+\.tar\.gz$`)
+)
+
+// bundleKinds maps the names in a support bundle to types. Older bundles hold bare arrays of untyped objects.
+var bundleKinds = map[string]metav1.TypeMeta{
+	"configmaps":                  {APIVersion: "v1", Kind: "ConfigMap"},
+	"custom-resource-definitions": {APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"},
+	"daemonsets":                  {APIVersion: "apps/v1", Kind: "DaemonSet"},
+	"deployments":                 {APIVersion: "apps/v1", Kind: "Deployment"},
+	"events":                      {APIVersion: "v1", Kind: "Event"},
+	"jobs":                        {APIVersion: "batch/v1", Kind: "Job"},
+	"namespaces":                  {APIVersion: "v1", Kind: "Namespace"},
+	"nodes":                       {APIVersion: "v1", Kind: "Node"},
+	"pod-disruption-budgets":      {APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
+	"pods":                        {APIVersion: "v1", Kind: "Pod"},
+	"pvcs":                        {APIVersion: "v1", Kind: "PersistentVolumeClaim"},
+	"pvs":                         {APIVersion: "v1", Kind: "PersistentVolume"},
+	"replicasets":                 {APIVersion: "apps/v1", Kind: "ReplicaSet"},
+	"services":                    {APIVersion: "v1", Kind: "Service"},
+	"statefulsets":                {APIVersion: "apps/v1", Kind: "StatefulSet"},
+}
+
+func layoutOf(name string) layout {
+	name = filepath.ToSlash(name)
+	if match := bundleFile.FindStringSubmatch(name); match != nil {
+		return layout{listed: bundleKinds[match[1]], namespace: match[2], discovery: match[1] == "resources"}
+	}
+	for _, pattern := range []*regexp.Regexp{inspectedFile, clusterInfoFile} {
+		if match := pattern.FindStringSubmatch(name); match != nil {
+			return layout{namespace: match[1]}
+		}
+	}
+	return layout{}
+}
+
+// isPassedOver is true of the files in a folder or an archive that are not worth opening.
+func isPassedOver(name string) bool {
+	name = filepath.ToSlash(name)
+	return !manifestName.MatchString(name) && (logName.MatchString(name) || insightsName.MatchString(name))
+}

@@ -1,0 +1,43 @@
+package snapshot
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// editMembers rebuilds a valid JSON object with the values that edit returns, and without those for which it returns
+// nil. Any other JSON value comes back as it is.
+func editMembers(raw []byte, edit func(name string, value []byte) []byte) []byte {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient)
+	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
+		return raw
+	}
+	edited := append(make([]byte, 0, len(raw)), '{')
+	for decoder.PeekKind() == '"' {
+		token, _ := decoder.ReadToken()
+		name := token.String()
+		value, _ := decoder.ReadValue()
+		if value := edit(name, value); value != nil {
+			edited = appendMember(edited, name, value)
+		}
+	}
+	return append(edited, '}')
+}
+
+// appendMember adds to a JSON object that is still open.
+func appendMember(object []byte, name string, value []byte) []byte {
+	if len(object) > 1 {
+		object = append(object, ',')
+	}
+	return append(append(appendQuoted(object, name), ':'), value...)
+}
+
+func quote(s string) []byte {
+	return appendQuoted(nil, s)
+}
+
+func appendQuoted[S string | []byte](out []byte, s S) []byte {
+	out, _ = jsontext.AppendQuote(out, s) // It fails only to say that it has replaced invalid UTF-8.
+	return out
+}

@@ -1,0 +1,80 @@
+package snapshot
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+// maxSetting is the longest value of a ConfigMap that is kept. VersionSkew can read a version from one.
+const maxSetting = 256
+
+var (
+	secret     = cluster.Kind{Kind: "Secret"}
+	event      = cluster.Kind{Kind: "Event"}
+	replicaSet = cluster.Kind{Group: "apps", Kind: "ReplicaSet"}
+)
+
+// trim returns an object without what no check reads. It may overwrite the object's Raw.
+func trim(object cluster.Object) []byte {
+	raw := jsontext.Value(object.Raw)
+	_ = raw.Compact() // It has been parsed, so it is valid.
+	switch object.Ref().Kind {
+	case cluster.Pod, replicaSet, event:
+		if len(object.ManagedFields) > 0 {
+			return editMembers(raw, within("metadata", without("managedFields")))
+		}
+	case cluster.ConfigMap:
+		return editMembers(editMembers(withoutLastApplied(raw), without("binaryData")), within("data", shortValues))
+	case secret:
+		return editMembers(withoutLastApplied(raw), typeAndMetadata)
+	}
+	return raw
+}
+
+type edit = func(name string, value []byte) []byte
+
+func within(field string, inner edit) edit {
+	return func(name string, value []byte) []byte {
+		if name == field {
+			return editMembers(value, inner)
+		}
+		return value
+	}
+}
+
+func without(field string) edit {
+	return func(name string, value []byte) []byte {
+		if name == field {
+			return nil
+		}
+		return value
+	}
+}
+
+// withoutLastApplied drops the annotation in which kubectl keeps a copy of the data.
+func withoutLastApplied(raw []byte) []byte {
+	if !bytes.Contains(raw, []byte("last-applied-configuration")) {
+		return raw
+	}
+	return editMembers(raw, within("metadata", within("annotations", without(corev1.LastAppliedConfigAnnotation))))
+}
+
+func shortValues(_ string, value []byte) []byte {
+	if len(value) > maxSetting {
+		return nil
+	}
+	return value
+}
+
+func typeAndMetadata(name string, value []byte) []byte {
+	switch name {
+	case "apiVersion", "kind", "metadata", "type":
+		return value
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,186 @@
+package snapshot
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+)
+
+var (
+	anchor  = regexp.MustCompile(`(?m)^ *(?:- +)*(?:[\w./-]+: +)?&[\w-]+(?: |$)`)
+	typeKey = regexp.MustCompile(`(?m)^apiVersion:`)
+	kindKey = regexp.MustCompile(`(?m)^kind:`)
+)
+
+// yamlStream cuts YAML into documents, and lists into items, by indentation alone. A YAML parser wants a whole
+// document, and takes some fifty times its size in memory; and after a syntax error it cannot go on.
+type yamlStream struct {
+	file *file
+	line int
+	// converted is reused for the JSON of each piece.
+	converted []byte
+
+	document       *document
+	envelope, item piece
+	// firstKey opens the document. Where it comes again, two outputs were appended with no separator.
+	firstKey []byte
+	isArray  bool
+	inItems  bool
+	// dashAt is the column of the items' dashes, once there has been one.
+	dashAt int
+}
+
+// piece is some lines of YAML that parse on their own.
+type piece struct {
+	text []byte
+	at   place
+}
+
+func (p *piece) add(line []byte, number int) {
+	if len(p.text) == 0 {
+		p.at = place{line: number}
+	}
+	if len(p.text) <= maxObject {
+		p.text = append(append(p.text, line...), '\n')
+	}
+}
+
+func (f *file) readYAML(in *bufio.Reader) error {
+	s := &yamlStream{file: f, document: f.newDocument()}
+	var line []byte
+	for {
+		part, err := in.ReadSlice('\n')
+		if len(line) <= maxObject {
+			line = append(line, part...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if s.line++; len(line) > 0 {
+			// Files that were joined keep their byte order marks.
+			s.add(bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF")))
+		}
+		if line = line[:0]; err != nil {
+			s.endDocument()
+			return nil
+		}
+	}
+}
+
+func (s *yamlStream) add(line []byte) {
+	content := bytes.TrimLeft(line, " ")
+	indent := len(line) - len(content)
+	switch {
+	case s.inItems && len(s.item.text) > 0 && (indent > s.dashAt || isBlank(content)):
+		s.item.add(line, s.line)
+	case isBlank(content):
+		if s.firstKey != nil {
+			s.envelope.add(line, s.line)
+		}
+	case startsWith(line, "---"), startsWith(line, "..."):
+		s.endDocument()
+		s.add(bytes.TrimSpace(line[3:]))
+	case startsWith(content, "-") && s.firstKey == nil:
+		s.firstKey, s.isArray, s.inItems = []byte{}, true, true
+		s.startItem(line, indent)
+	case startsWith(content, "-") && s.inItems:
+		s.endItem()
+		s.startItem(line, indent)
+	default:
+		s.endItem()
+		s.inItems = false
+		s.addToEnvelope(line, indent)
+	}
+}
+
+func isBlank(content []byte) bool {
+	return len(content) == 0 || content[0] == '#'
+}
+
+// startsWith reports whether a line starts with an indicator that stands on its own.
+func startsWith(line []byte, indicator string) bool {
+	rest, ok := bytes.CutPrefix(line, []byte(indicator))
+	return ok && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t')
+}
+
+func (s *yamlStream) addToEnvelope(line []byte, indent int) {
+	if len(s.firstKey) > 0 && indent == 0 && bytes.HasPrefix(line, s.firstKey) {
+		s.endDocument()
+	}
+	if s.firstKey == nil {
+		s.firstKey = append([]byte{}, line[:bytes.IndexByte(line, ':')+1]...)
+	}
+	if string(bytes.TrimRight(line, " ")) == "items:" && !anchor.Match(s.envelope.text) {
+		opening, _ := toJSON(nil, s.envelope.text) // Damage is named when the whole envelope is read.
+		s.inItems = s.document.expectItems(opening)
+	}
+	s.envelope.add(line, s.line)
+}
+
+func (s *yamlStream) startItem(line []byte, dashAt int) {
+	if !s.inItems {
+		s.envelope.add(line, s.line)
+		return
+	}
+	s.dashAt = dashAt
+	s.item.add(line, s.line)
+}
+
+func (s *yamlStream) endItem() {
+	item := s.item
+	if len(item.text) == 0 {
+		return
+	}
+	s.item.text = item.text[:0]
+	if array, ok := appendBlockYAML(s.converted[:0], item.text); ok && len(item.text) <= maxObject {
+		s.converted = array
+		s.document.item(item.at, array[1:len(array)-1])
+	} else if bytes.ContainsRune(item.text, '&') && anchor.Match(item.text) {
+		// Later items may refer to this one, so from here on the list is parsed as a whole.
+		s.inItems = false
+		s.envelope.add(bytes.TrimSuffix(item.text, []byte("\n")), item.at.line)
+	} else if array, ok := s.convert(item); ok {
+		s.document.item(item.at, array[1:len(array)-1])
+	}
+}
+
+func (s *yamlStream) endDocument() {
+	if s.inItems && typeKey.Match(s.envelope.text) && !kindKey.Match(s.envelope.text) {
+		// The list is cut short, and half an object would be misread.
+		s.item.text = s.item.text[:0]
+	}
+	s.endItem()
+	if len(s.envelope.text) > 0 {
+		if raw, ok := s.convert(s.envelope); ok && raw[0] == '[' {
+			s.document.items(s.envelope.at, raw)
+		} else if ok {
+			s.document.end(s.envelope.at, raw)
+		}
+	}
+	if s.isArray {
+		s.document.endArray()
+	}
+	s.document, s.envelope.text = s.file.newDocument(), s.envelope.text[:0]
+	s.firstKey, s.isArray, s.inItems = nil, false, false
+}
+
+func (s *yamlStream) convert(p piece) ([]byte, bool) {
+	raw, err := toJSON(s.converted[:0], p.text)
+	if err == nil {
+		s.converted = raw
+		return raw, true
+	}
+	if manifestKey.Match(p.text[:min(len(p.text), headSize)]) {
+		// An envelope has lost the lines of its items, so only an item's or a plain document's numbers are true.
+		if syntax, ok := errors.AsType[*syntaxError](err); ok && !bytes.Contains(p.text, []byte("\nitems:")) {
+			p.at.line += syntax.linesIn
+		}
+		s.file.damage(p.at, err)
+	}
+	return nil, false
+}
