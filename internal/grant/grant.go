@@ -106,7 +106,7 @@ func (g Grant) Objects(namespace string) []runtime.Object {
 	case g.builtIn():
 		return objects("unjam-repair-"+g.Group, namespace, builtInRepairs[g.Group]...)
 	default:
-		return objects("unjam-repair-"+g.Group, namespace, rule(g.Group, []string{"*"}, append(reads, "patch")...))
+		return objects("unjam-repair-"+g.Group, namespace, append(groupDeletions[g.Group], rule(g.Group, []string{"*"}, append(reads, "patch")...))...)
 	}
 }
 

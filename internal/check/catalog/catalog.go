@@ -9,8 +9,10 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/bundleunpack"
 	"github.com/unjam/unjam/internal/check/deletion"
 	"github.com/unjam/unjam/internal/check/drain"
+	"github.com/unjam/unjam/internal/check/installfailed"
 	"github.com/unjam/unjam/internal/check/leftpaused"
 	"github.com/unjam/unjam/internal/check/operatorcondition"
 	"github.com/unjam/unjam/internal/check/rollout"
@@ -30,6 +32,8 @@ var Plain = []check.Check{
 	webhook.Check{},
 	drain.Check{},
 	deletion.Check{},
+	installfailed.Check{},
+	bundleunpack.Check{},
 }
 
 // WithSettings makes the other checks, each from its rule.

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -8,8 +9,7 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-// SkipReconcile is the annotation with which Argo CD leaves an Application alone.
-const SkipReconcile = "argocd.argoproj.io/skip-reconcile"
+const skipReconcile = "argocd.argoproj.io/skip-reconcile"
 
 type application struct {
 	cluster.Meta
@@ -55,7 +55,7 @@ func (o *operationState) output() string {
 }
 
 func (a *application) fill(i *Installer) {
-	i.Suspended = strings.EqualFold(a.Annotations[SkipReconcile], "true")
+	i.Suspended, _ = strconv.ParseBool(a.Annotations[skipReconcile]) // To Argo CD too, anything else is false.
 	i.Remote = a.Spec.Destination.Server != "https://kubernetes.default.svc" && a.Spec.Destination.Name != "in-cluster"
 
 	// Argo CD's conditions have no status: they are there or not.

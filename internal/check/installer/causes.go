@@ -22,6 +22,8 @@ type Causes struct {
 	// and its name, if the installer says.
 	PendingRelease bool
 	Release        types.NamespacedName
+	// Unpack says that OLM could not unpack a bundle. It does not say which.
+	Unpack bool
 }
 
 // StoredVersion is the refusal of an update of a CRD that drops a version which is listed as stored.
@@ -72,12 +74,17 @@ func Recognise(output string) Causes {
 		StoredVersions: storedVersions(output),
 		Immutable:      immutableFields(output),
 		PendingRelease: strings.Contains(output, pendingPhrase),
+		Unpack:         strings.Contains(output, "undle unpacking failed"), // OLM has written it with either capital.
 	}
 	for _, match := range webhookPhrase.FindAllStringSubmatch(output, -1) {
 		causes.Webhooks = add(causes.Webhooks, match[1])
 	}
 	for _, match := range conversionPhrase.FindAllStringSubmatch(output, -1) {
 		causes.Conversions = add(causes.Conversions, cluster.Kind{Group: match[1], Kind: match[2]})
+		// The error of a list names the list's kind. A kind's own name can end in List as well, so both count.
+		if item, ok := strings.CutSuffix(match[2], "List"); ok && item != "" {
+			causes.Conversions = add(causes.Conversions, cluster.Kind{Group: match[1], Kind: item})
+		}
 	}
 	return causes
 }

@@ -34,13 +34,16 @@ func Find(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*Install
 		return installer, err
 	}
 	worker, err := Find(ctx, reader, installer.Worker)
+	if err != nil && installer.Failure == nil { // With a failure of its own, it has said enough.
+		return nil, err
+	}
 	if worker != nil {
 		installer.Suspended = installer.Suspended || worker.Suspended
 		if worker.Failure != nil {
 			installer.Failure, installer.Succeeded = worker.Failure, false
 		}
 	}
-	return installer, err
+	return installer, nil
 }
 
 // Failing returns those of the named installers that are failing, each once and as people know it: a worker is known
@@ -68,11 +71,8 @@ func faces(ctx context.Context, reader cluster.Reader, ref cluster.Ref) ([]*Inst
 	}
 	var all []*Installer
 	for _, principal := range found.Principals {
-		face, err := Find(ctx, reader, cluster.RefOf(principal))
-		if err != nil {
-			return nil, err
-		}
-		if face == nil { // A dump may hold only the worker.
+		face, _ := Find(ctx, reader, cluster.RefOf(principal))
+		if face == nil { // A dump, or the caller's rights, may cover only the worker, which then speaks for it.
 			face = new(*found)
 			face.APIVersion, face.Kind, face.Name = principal.APIVersion, principal.Kind, principal.Name
 		}

@@ -3,6 +3,7 @@ package installer
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,7 +15,7 @@ import (
 const RetriesExceeded = "RetriesExceeded"
 
 // fluxWaits are the reasons for which Flux says Ready=False while it only waits for something else.
-var fluxWaits = []string{"DependencyNotReady", "SourceNotReady", "Progressing"}
+var fluxWaits = []string{"DependencyNotReady", "SourceNotReady", "Progressing", "HealthCheckCanceled"}
 
 // fluxConditions returns those that are about the spec as it is now. A new spec gets a new try.
 func fluxConditions(all conditions, generation int64) conditions {
@@ -22,7 +23,8 @@ func fluxConditions(all conditions, generation int64) conditions {
 }
 
 func fluxFails(ready condition) bool {
-	return ready.isFalse() && !slices.Contains(fluxWaits, ready.Reason)
+	unfetched := ready.Reason == "ArtifactFailed" && strings.Contains(ready.Message, "artifact not found")
+	return ready.isFalse() && !slices.Contains(fluxWaits, ready.Reason) && !unfetched
 }
 
 type helmRelease struct {
@@ -53,7 +55,7 @@ func (h *helmRelease) fill(i *Installer) {
 		i.Succeeded = true
 		return
 	case stalled.isTrue():
-		i.fail(stalled.Reason, inConditions, failed.Message, stalled.LastTransitionTime.Time).Stopped = true
+		i.fail(stalled.Reason, inConditions, failed.Message, failed.LastTransitionTime.Time).Stopped = true
 	case released.isFalse() || fluxFails(ready):
 		i.fail(failed.Reason, inConditions, failed.Message, failed.LastTransitionTime.Time)
 	default:
@@ -80,9 +82,9 @@ type kustomization struct {
 	} `json:"spec"`
 	Status struct {
 		Conditions conditions `json:"conditions"`
-		// History is kept from Flux 2.7 on, newest first.
+		// History is kept by recent releases, newest first.
 		History []struct {
-			FirstReconciled      metav1.Time `json:"firstReconciled"`
+			LastReconciled       metav1.Time `json:"lastReconciled"`
 			LastReconciledStatus string      `json:"lastReconciledStatus"`
 		} `json:"history"`
 	} `json:"status"`
@@ -91,8 +93,13 @@ type kustomization struct {
 func (k *kustomization) fill(i *Installer) {
 	i.Suspended, i.Remote = k.Spec.Suspend, k.Spec.KubeConfig != nil
 	current := fluxConditions(k.Status.Conditions, k.Generation)
-	ready := current.get("Ready")
-	if i.Succeeded = ready.isTrue(); fluxFails(ready) {
+	switch ready, history := current.get("Ready"), k.Status.History; {
+	case ready.isTrue():
+		i.Succeeded = true
+	case fluxFails(ready):
 		i.fail(ready.Reason, inConditions, ready.Message, ready.LastTransitionTime.Time).Stopped = current.get("Stalled").isTrue()
+	// Each retry sets Ready to Unknown, for as long as its health checks wait.
+	case ready.Reason == "Progressing" && len(history) > 0 && strings.HasSuffix(history[0].LastReconciledStatus, "Failed"):
+		i.fail(history[0].LastReconciledStatus, "status.history", "", history[0].LastReconciled.Time)
 	}
 }

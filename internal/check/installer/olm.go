@@ -3,6 +3,7 @@ package installer
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,8 +28,8 @@ func (s *subscription) fill(i *Installer) {
 	i.Worker = s.Ref().Sibling(InstallPlan, s.Status.InstallPlanRef.Name)
 	for _, name := range []string{"InstallPlanFailed", "BundleUnpackFailed", "ResolutionFailed"} {
 		if c := s.Status.Conditions.get(name); c.isTrue() {
-			// Resolution alone is tried again and again.
-			i.fail(name, inConditions, c.Message, c.LastTransitionTime.Time).Stopped = name != "ResolutionFailed"
+			// OLM resolves, and looks at its unpack Jobs, again and again.
+			i.fail(name, inConditions, c.Message, c.LastTransitionTime.Time).Stopped = name == "InstallPlanFailed"
 			return
 		}
 	}
@@ -46,8 +47,13 @@ type installPlan struct {
 
 func (p *installPlan) fill(i *Installer) {
 	i.worksFor(Subscription)
-	// OLM retries a step for a minute, and never takes up a Failed plan again.
-	if i.Succeeded = p.Status.Phase == "Complete"; p.Status.Phase == "Failed" {
+	// OLM retries a step for a minute, or for ever if it lacks a right, and never takes up a Failed plan again.
+	switch {
+	case p.Status.Phase == "Complete":
+		i.Succeeded = true
+	case p.Status.Phase == "Installing" && strings.HasPrefix(p.Status.Message, "retrying execution due to error"):
+		i.fail("InstallComponentFailed", "status.message", p.Status.Message, time.Time{})
+	case p.Status.Phase == "Failed":
 		c := p.Status.Conditions.get("Installed")
 		i.fail(c.Reason, inConditions, cmp.Or(c.Message, p.Status.Message), c.LastTransitionTime.Time).Stopped = true
 	}

@@ -1,0 +1,172 @@
+// Package bundleunpack finds the failed Jobs with which OLM unpacks an operator's bundle. For as long as one is there,
+// OLM takes its failure for the answer, and does not try that bundle again.
+//
+// The target is the Subscription that waits, since that outlives the repair: its Jam can see the repair work, and counts
+// the attempts. A Job is itself the target only while nobody waits on it.
+package bundleunpack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/repair"
+	"github.com/unjam/unjam/internal/text"
+)
+
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=list
+
+// What an attempt is judged against.
+const (
+	bundlesBefore   = "bundles"
+	installedBefore = "status.installedCSV"
+)
+
+// Check is BundleUnpackFailed.
+type Check struct{}
+
+// Info implements check.Check.
+func (Check) Info() check.Info {
+	return check.Info{
+		ID:       check.ID{Name: v1alpha1.BundleUnpackFailed},
+		Targets:  []cluster.Kind{installer.Subscription, jobKind},
+		Triggers: []cluster.Kind{installer.Subscription, jobKind},
+		Narrow:   []cluster.Query{{Kind: jobKind, Labels: labels.SelectorFromSet(labels.Set{"olm.managed": "true"})}},
+		// Recent releases of OLM have the Job removed after five minutes.
+		After: 10 * time.Minute,
+		// OLM may not look again until its next resync, and then gives the new Job ten minutes.
+		Deadline: 30 * time.Minute,
+	}
+}
+
+// Suspects implements check.Check.
+func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
+	if object.Ref().Kind == jobKind {
+		j, err := cluster.Decode[job](object)
+		if err != nil || j.bundle() == "" || j.failure() == nil {
+			return nil, err
+		}
+	} else if s, err := readSubscription(object); err != nil || !s.waits {
+		return nil, err
+	}
+	return []cluster.Ref{object.Ref()}, nil
+}
+
+// Diagnose implements check.Check.
+func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
+	if suspect.Kind == jobKind {
+		return diagnoseJob(ctx, reader, suspect.Ref)
+	}
+	waiting, err := waitingSubscriptions(ctx, reader, suspect.Namespace)
+	i := slices.IndexFunc(waiting, func(s *subscription) bool { return s.Name == suspect.Name })
+	if i < 0 {
+		return nil, err
+	}
+	failed, err := waiting[i].failedJobs(ctx, reader)
+	if len(failed) == 0 {
+		return nil, err
+	}
+	finding := describe(failed)
+	finding.Target, finding.Severity = waiting[i].Meta, v1alpha1.Blocking
+	finding.Summary = fmt.Sprintf("OLM could not unpack a bundle of %s, and installs nothing in this namespace while the failed Job is there", waiting[i].catalog())
+	finding.Plan.Before[installedBefore] = waiting[i].Status.InstalledCSV
+	for _, s := range waiting {
+		finding.Blocks = append(finding.Blocks, s.Reference())
+	}
+	return finding, nil
+}
+
+func diagnoseJob(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*check.Finding, error) {
+	failed, err := failedJobs(ctx, reader, ref.Namespace)
+	i := slices.IndexFunc(failed, func(f failedJob) bool { return f.Name == ref.Name })
+	if i < 0 {
+		return nil, err
+	}
+	waiting, err := waitingSubscriptions(ctx, reader, "")
+	if err != nil || slices.ContainsFunc(waiting, func(s *subscription) bool { return failed[i].from(s.catalog()) }) {
+		return nil, err
+	}
+	finding := describe(slices.DeleteFunc(slices.Clone(failed), func(f failedJob) bool { return f.bundle() != failed[i].bundle() }))
+	finding.Target, finding.Severity = failed[i].Meta, v1alpha1.Latent
+	finding.Summary = "OLM could not unpack this bundle, and will fail the next install of it at once while the Job is there"
+	return finding, nil
+}
+
+// describe returns the evidence and the plan.
+func describe(failed []failedJob) *check.Finding {
+	finding := &check.Finding{}
+	var bundles []string
+	for _, f := range failed {
+		if at := f.failure().LastTransitionTime.Time; at.After(finding.Since) {
+			finding.Since = at
+		}
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, which unpacks %s, failed with the reason %s", f.Ref(), f.image(), f.failure().Reason))
+		step := repair.Delete{Object: f.Meta, Description: fmt.Sprintf("Delete the failed %s and its ConfigMap, so that OLM unpacks the bundle again", f.Ref())}
+		// The ConfigMap goes first. Otherwise OLM could start a new Job in between, which would go with it.
+		if !slices.Contains(bundles, f.bundle()) {
+			bundles, step.Owner = append(bundles, f.bundle()), f.configMap
+		}
+		finding.Plan.Steps = append(finding.Plan.Steps, step)
+	}
+	finding.Evidence = append(finding.Evidence, "unjam cannot tell whether the image can be pulled now; if it cannot, the next Job fails too")
+	finding.Plan.Before = map[string]string{bundlesBefore: strings.Join(bundles, ",")}
+	return finding
+}
+
+// Verify implements check.Verifier.
+func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.Object, attempt v1alpha1.Attempt) (check.Outcome, error) {
+	if target.Ref().Kind == jobKind {
+		return check.NotYet("the Job is still there"), nil
+	}
+	s, err := readSubscription(target)
+	if err != nil {
+		return check.Outcome{}, err
+	}
+	jobs, err := unpackJobs(ctx, reader, s.catalog().Namespace)
+	if err != nil {
+		return check.Outcome{}, err
+	}
+	bundles := strings.Split(attempt.Before[bundlesBefore], ",")
+	var unpacked []string
+	for _, j := range jobs {
+		switch {
+		case !slices.Contains(bundles, j.bundle()):
+		case j.failure() != nil:
+			return check.Failed(fmt.Sprintf("%s has failed again, with the reason %s: make sure that nodes can pull %s", j.Ref(), j.failure().Reason, j.image())), nil
+		case j.ended(batchv1.JobComplete) != nil:
+			unpacked = append(unpacked, j.image())
+		}
+	}
+	switch {
+	case s.waits:
+		return stillWaiting(target)
+	case len(unpacked) > 0:
+		return check.Worked("OLM has unpacked " + text.List(unpacked, 3) + ", and has gone on with the install"), nil
+	case s.Status.InstalledCSV != attempt.Before[installedBefore]: // The catalog may have moved on to another bundle.
+		return check.Worked("OLM has gone on to install " + s.Status.InstalledCSV), nil
+	default:
+		return check.NotYet("OLM has yet to unpack the bundle"), nil
+	}
+}
+
+func stillWaiting(target cluster.Object) (check.Outcome, error) {
+	state, err := installer.Read(target)
+	if err != nil {
+		return check.Outcome{}, err
+	}
+	// Older releases of OLM unpack as part of an InstallPlan, which then fails for good.
+	if state.Failure.Stopped {
+		return check.NotYet(fmt.Sprintf("the failed %s has to go too, which is the repair of %s", state.Worker, v1alpha1.InstallFailed)), nil
+	}
+	return check.NotYet("OLM has yet to unpack the bundle"), nil
+}

@@ -1,0 +1,139 @@
+package bundleunpack
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+// BundlePattern matches the name of a bundle's ConfigMap, which is a hash of its image.
+const BundlePattern = `^[0-9a-f]{63}$`
+
+var (
+	jobKind       = cluster.Kind{Group: batchv1.GroupName, Kind: "Job"}
+	catalogSource = cluster.Kind{Group: "operators.coreos.com", Kind: "CatalogSource"}
+	bundleName    = regexp.MustCompile(BundlePattern)
+)
+
+type container struct {
+	Name  string `json:"name"`
+	Image string `json:"image"`
+}
+
+type job struct {
+	cluster.Meta
+	Spec struct {
+		Template struct {
+			Spec struct {
+				InitContainers []container `json:"initContainers"`
+				Containers     []container `json:"containers"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []batchv1.JobCondition `json:"conditions"`
+	} `json:"status"`
+}
+
+// bundle returns the name of the ConfigMap that the Job unpacks into, or nothing if it is not an unpack Job.
+// It does not go by labels, which older releases of OLM do not set.
+func (j *job) bundle() string {
+	owner, _ := j.Owner(cluster.ConfigMap)
+	extracts := slices.ContainsFunc(j.Spec.Template.Spec.Containers, func(c container) bool { return c.Name == "extract" })
+	if !extracts || !bundleName.MatchString(owner.Name) {
+		return ""
+	}
+	return owner.Name
+}
+
+func (j *job) image() string {
+	for _, c := range j.Spec.Template.Spec.InitContainers {
+		if c.Name == "pull" {
+			return c.Image
+		}
+	}
+	return "a bundle"
+}
+
+// ended returns the Job's condition of a type, if that is true.
+func (j *job) ended(how batchv1.JobConditionType) *batchv1.JobCondition {
+	for _, condition := range j.Status.Conditions {
+		if condition.Type == how && condition.Status == corev1.ConditionTrue {
+			return &condition
+		}
+	}
+	return nil
+}
+
+func (j *job) failure() *batchv1.JobCondition { return j.ended(batchv1.JobFailed) }
+
+func unpackJobs(ctx context.Context, reader cluster.Reader, namespace string) ([]*job, error) {
+	jobs, err := cluster.List[job](ctx, reader, cluster.Query{Kind: jobKind, Namespace: namespace})
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.bundle() == "" || j.DeletionTimestamp != nil })
+	slices.SortFunc(jobs, func(a, b *job) int { return a.Ref().Compare(b.Ref()) })
+	return jobs, err
+}
+
+// failedJob is an unpack Job that OLM goes by, and that has failed.
+type failedJob struct {
+	*job
+	// configMap is nil once the one that owned the Job is gone. OLM may have made another under its name.
+	configMap *cluster.Meta
+}
+
+// from reports whether the bundle may be from a catalog in the Job's namespace. Only the ConfigMap says.
+func (f failedJob) from(catalog cluster.Ref) bool {
+	if f.configMap == nil {
+		return f.Namespace == catalog.Namespace
+	}
+	owner, _ := f.configMap.Owner(catalogSource)
+	return owner == catalog
+}
+
+// failedJobs returns the Jobs of the bundles that have no Job but failed ones. OLM can be told to add a Job for
+// each retry, and prefers one that has not failed.
+func failedJobs(ctx context.Context, reader cluster.Reader, namespace string) ([]failedJob, error) {
+	jobs, err := unpackJobs(ctx, reader, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var failed []failedJob
+	for _, j := range jobs {
+		if slices.ContainsFunc(jobs, func(other *job) bool { return other.bundle() == j.bundle() && other.failure() == nil }) {
+			continue
+		}
+		configMap, err := owningConfigMap(ctx, reader, j)
+		if err != nil {
+			return nil, err
+		}
+		if configMap != nil {
+			if _, isOLMs := configMap.Owner(catalogSource); !isOLMs {
+				continue
+			}
+		}
+		failed = append(failed, failedJob{j, configMap})
+	}
+	return failed, nil
+}
+
+// owningConfigMap lists, so as to be sent only the metadata.
+func owningConfigMap(ctx context.Context, reader cluster.Reader, j *job) (*cluster.Meta, error) {
+	query := cluster.Query{Kind: cluster.ConfigMap, Namespace: j.Namespace, Fields: fields.Set{"metadata.name": j.bundle()}, MetadataOnly: true}
+	for configMap, err := range reader.List(ctx, query) {
+		if err != nil {
+			return nil, err
+		}
+		for _, owner := range j.OwnerReferences {
+			if owner.UID == configMap.UID {
+				return &configMap.Meta, nil
+			}
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,79 @@
+package bundleunpack
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/unjam/unjam/internal/check/installer"
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+type subscription struct {
+	cluster.Meta
+	Spec struct {
+		Source          string `json:"source"`
+		SourceNamespace string `json:"sourceNamespace"`
+	} `json:"spec"`
+	Status struct {
+		InstalledCSV string `json:"installedCSV"`
+	} `json:"status"`
+
+	// waits says that OLM reports a failed unpack on it. OLM does so on every Subscription of the namespace,
+	// since it resolves them together, and names neither the bundle nor the Job.
+	waits bool
+}
+
+func readSubscription(object cluster.Object) (*subscription, error) {
+	s, err := cluster.Decode[subscription](object)
+	if err != nil {
+		return nil, err
+	}
+	state, err := installer.Read(object)
+	if err != nil {
+		return nil, err
+	}
+	s.waits = state.LocalCauses().Unpack
+	return s, nil
+}
+
+func (s *subscription) catalog() cluster.Ref {
+	return cluster.Ref{Kind: catalogSource, Namespace: cmp.Or(s.Spec.SourceNamespace, s.Namespace), Name: s.Spec.Source}
+}
+
+// failedJobs returns those of the Subscription's catalog.
+func (s *subscription) failedJobs(ctx context.Context, reader cluster.Reader) ([]failedJob, error) {
+	failed, err := failedJobs(ctx, reader, s.catalog().Namespace)
+	return slices.DeleteFunc(failed, func(f failedJob) bool { return !f.from(s.catalog()) }), err
+}
+
+// waitingSubscriptions returns those that wait in a namespace, or in all if that is empty.
+func waitingSubscriptions(ctx context.Context, reader cluster.Reader, namespace string) ([]*subscription, error) {
+	var waiting []*subscription
+	for object, err := range reader.List(ctx, cluster.Query{Kind: installer.Subscription, Namespace: namespace}) {
+		if cluster.IsAbsent(err) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		s, err := readSubscription(object)
+		if err != nil {
+			return nil, err
+		}
+		if s.waits {
+			waiting = append(waiting, s)
+		}
+	}
+	return waiting, nil
+}
+
+// Stands reports whether a Subscription's catalog still has a failed unpack Job.
+func Stands(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (bool, error) {
+	s, err := cluster.Get[subscription](ctx, reader, ref)
+	if err != nil {
+		return false, err
+	}
+	failed, err := s.failedJobs(ctx, reader)
+	return len(failed) > 0, err
+}

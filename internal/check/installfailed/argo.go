@@ -1,0 +1,127 @@
+package installfailed
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/repair"
+)
+
+const startedBefore = "status.operationState.startedAt"
+
+type application struct {
+	cluster.Meta
+	Spec struct {
+		Source     any   `json:"source"`
+		Sources    []any `json:"sources"`
+		SyncPolicy struct {
+			Automated *struct {
+				Enabled *bool `json:"enabled"`
+				Prune   bool  `json:"prune"`
+			} `json:"automated"`
+			SyncOptions []string `json:"syncOptions"`
+		} `json:"syncPolicy"`
+	} `json:"spec"`
+	Status struct {
+		Sync struct {
+			Status     string   `json:"status"`
+			Revision   string   `json:"revision"`
+			Revisions  []string `json:"revisions"`
+			ComparedTo struct {
+				Source  any   `json:"source"`
+				Sources []any `json:"sources"`
+			} `json:"comparedTo"`
+		} `json:"sync"`
+		OperationState struct {
+			Phase     string    `json:"phase"`
+			Message   string    `json:"message"`
+			StartedAt string    `json:"startedAt"`
+			Operation operation `json:"operation"`
+		} `json:"operationState"`
+	} `json:"status"`
+}
+
+// operation has no source, which can hold Helm values. Argo CD then takes the one in the spec.
+type operation struct {
+	InitiatedBy struct {
+		Username  string `json:"username,omitempty"`
+		Automated bool   `json:"automated,omitempty"`
+	} `json:"initiatedBy"`
+	Sync struct {
+		Revision    string     `json:"revision,omitempty"`
+		Revisions   []string   `json:"revisions,omitempty"`
+		Prune       bool       `json:"prune,omitempty"`
+		SyncOptions []string   `json:"syncOptions,omitempty"`
+		Resources   []struct{} `json:"resources,omitempty"`
+	} `json:"sync"`
+}
+
+// objection says why the failed sync is not one that Argo CD would start by itself, were it not for the failure.
+func (a *application) objection() string {
+	automated, last, compared := a.Spec.SyncPolicy.Automated, &a.Status.OperationState, &a.Status.Sync
+	sameSource := reflect.DeepEqual(a.Spec.Source, compared.ComparedTo.Source)
+	if len(a.Spec.Sources) > 0 {
+		sameSource = reflect.DeepEqual(a.Spec.Sources, compared.ComparedTo.Sources)
+	}
+	switch failed := last.Operation.Sync; {
+	case automated == nil || automated.Enabled != nil && !*automated.Enabled:
+		return "it is not synced automatically, so when to sync is a person's decision"
+	case !last.Operation.InitiatedBy.Automated:
+		return "a person started the sync that failed"
+	case strings.Contains(last.Message, "Operation terminated"):
+		return "the sync was terminated"
+	case len(failed.Resources) > 0:
+		return "the sync that failed was of some resources only"
+	case compared.Status != "OutOfSync" || !sameSource:
+		return "Argo CD has not found it out of sync with the source that it has now"
+	case failed.Revision == "" && len(failed.Revisions) == 0,
+		failed.Revision != compared.Revision, !slices.Equal(failed.Revisions, compared.Revisions):
+		return "the sync that failed was not to the revision that is wanted now"
+	default:
+		return ""
+	}
+}
+
+// plan sets the operation, which is Argo CD's documented way to sync without its API server. An automated sync is
+// never tried again for the same revision.
+func (a *application) plan(context.Context, cluster.Reader, *installer.Failure) (repair.Plan, error) {
+	if objection := a.objection(); objection != "" {
+		return repair.Refuse("the cause is gone, but %s; sync it yourself", objection), nil
+	}
+	last := &a.Status.OperationState
+	again := last.Operation // It stays an automated one, so the project's sync windows hold for it.
+	again.InitiatedBy.Username = v1alpha1.FieldManager
+	again.Sync.Prune = again.Sync.Prune && a.Spec.SyncPolicy.Automated.Prune
+	again.Sync.SyncOptions = a.Spec.SyncPolicy.SyncOptions
+
+	// The status is no subresource, so each refresh raises the generation, and would void an approval.
+	object := a.Meta
+	object.Generation = 0
+	return repair.Plan{
+		Steps: []repair.Step{repair.Patch{
+			Description: "Sync once more, to the same revision as the automated sync that started at " + last.StartedAt,
+			Object:      object,
+			Changes:     []repair.Change{{Path: []string{"operation"}, Value: again}},
+		}},
+		Before: map[string]string{startedBefore: last.StartedAt},
+	}, nil
+}
+
+func (a *application) verify(_ context.Context, _ cluster.Reader, now *installer.Installer, before map[string]string) (check.Outcome, error) {
+	switch last := &a.Status.OperationState; {
+	case last.StartedAt == before[startedBefore]:
+		return check.NotYet("Argo CD has yet to start the sync"), nil
+	case last.Phase == "Succeeded":
+		return check.Worked("Argo CD has synced it"), nil
+	case hasStopped(now):
+		return failedAgain(now), nil
+	default:
+		return check.NotYet("Argo CD has yet to finish the sync"), nil
+	}
+}
