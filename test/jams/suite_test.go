@@ -75,7 +75,7 @@ func own(s string) string { return strings.ReplaceAll(s, "NS", namespace) }
 // kubectl runs a command in the spec's namespace, for which NS stands.
 func kubectl(ctx context.Context, line string) string {
 	GinkgoHelper()
-	return must(bed.Kubectl(ctx, strings.Fields(own("-n NS "+line))...))
+	return must(bed.Kubectl(ctx, strings.Fields(own(line+" --namespace=NS"))...))
 }
 
 func apply(ctx context.Context, manifests string) {

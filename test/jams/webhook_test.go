@@ -48,6 +48,7 @@ var _ = Describe("WebhookUnreachable", func() {
 	})
 
 	It("leaves a webhook alone that fails open", func(ctx context.Context) {
+		kubectl(ctx, "create service clusterip other --clusterip=None") // It shows that a dump covers the namespace.
 		configure(ctx, "Mutating", "Ignore")
 		expectNoJam(ctx, check, "NS")
 		configure(ctx, "Mutating", "Fail")
