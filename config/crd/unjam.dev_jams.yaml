@@ -41,6 +41,10 @@ spec:
       name: Blocks
       priority: 1
       type: string
+    - jsonPath: .status.rootCause.jam
+      name: Root cause
+      priority: 1
+      type: string
     - jsonPath: .status.plan.id
       name: Plan
       priority: 1
@@ -93,6 +97,13 @@ spec:
                 - OperatorConditionStale
                 - RolloutStalled
                 - VersionSkew
+                - InstallFailed
+                - BundleUnpackFailed
+                - HelmReleasePending
+                - WebhookUnreachable
+                - DrainBlocked
+                - DeletionStuck
+                - Custom
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -333,6 +344,64 @@ spec:
                 required:
                 - done
                 - total
+                type: object
+              rootCause:
+                description: The jam at the head of the chain that this one is part
+                  of. No repair is tried here while that stands.
+                properties:
+                  check:
+                    description: The check that found it.
+                    enum:
+                    - LeftPaused
+                    - StoredVersionStale
+                    - StoredVersionStranded
+                    - OperatorConditionStale
+                    - RolloutStalled
+                    - VersionSkew
+                    - InstallFailed
+                    - BundleUnpackFailed
+                    - HelmReleasePending
+                    - WebhookUnreachable
+                    - DrainBlocked
+                    - DeletionStuck
+                    - Custom
+                    maxLength: 32
+                    type: string
+                  jam:
+                    description: The name of its Jam, which exists once a rule's after
+                      has passed for it.
+                    type: string
+                  target:
+                    description: The object that is stuck there.
+                    properties:
+                      apiVersion:
+                        description: The object's API group and version, such as apps/v1.
+                        maxLength: 317
+                        minLength: 1
+                        type: string
+                      kind:
+                        description: The object's kind, such as Deployment.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: The object's namespace, unless it is cluster-scoped.
+                        maxLength: 63
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    type: object
+                required:
+                - check
+                - jam
+                - target
                 type: object
               severity:
                 description: 'Blocking: something waits on this now. Latent: a later

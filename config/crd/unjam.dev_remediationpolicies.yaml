@@ -106,6 +106,13 @@ spec:
                       - OperatorConditionStale
                       - RolloutStalled
                       - VersionSkew
+                      - InstallFailed
+                      - BundleUnpackFailed
+                      - HelmReleasePending
+                      - WebhookUnreachable
+                      - DrainBlocked
+                      - DeletionStuck
+                      - Custom
                       maxLength: 32
                       type: string
                     exclude:

@@ -70,11 +70,12 @@ spec:
       pod's own grace period
   - expression: '!(variables.updates && (true)) || variables.next.all(k, k == ''metadata''
       || k == ''spec'' && (variables.isCRD || size(variables.pauseFields) > 0) ||
-      k == ''status'' && (variables.isCRD || variables.isOperatorCondition) || k in
-      variables.last && variables.next[k] == variables.last[k]) && variables.last.all(k,
-      k == ''metadata'' || k == ''spec'' && (variables.isCRD || size(variables.pauseFields)
-      > 0) || k == ''status'' && (variables.isCRD || variables.isOperatorCondition)
-      || k in variables.next)'
+      k == ''status'' && (variables.isCRD || variables.isOperatorCondition) || k ==
+      ''operation'' && variables.syncsAgain || k in variables.last && variables.next[k]
+      == variables.last[k]) && variables.last.all(k, k == ''metadata'' || k == ''spec''
+      && (variables.isCRD || size(variables.pauseFields) > 0) || k == ''status'' &&
+      (variables.isCRD || variables.isOperatorCondition) || k == ''operation'' &&
+      variables.syncsAgain || k in variables.next)'
     message: unjam may rewrite this object, but not change it
   - expression: '!(variables.updates && (true)) || variables.next.metadata.all(k,
       k in [''managedFields'', ''resourceVersion'', ''generation'', ''annotations'']
@@ -84,11 +85,14 @@ spec:
     message: unjam may not change labels, finalizers or owners
   - expression: '!(variables.updates && (true)) || variables.nextAnnotations.all(k,
       k in variables.pauseAnnotations && !(k in variables.nextAnnotations) || variables.isCRD
-      && k == ''unjam.dev/rescue'' || k in variables.lastAnnotations && variables.nextAnnotations[k]
+      && k == ''unjam.dev/rescue'' || k in [''reconcile.fluxcd.io/requestedAt'', ''reconcile.fluxcd.io/resetAt'']
+      && variables.resetsRetries || k in variables.lastAnnotations && variables.nextAnnotations[k]
       == variables.lastAnnotations[k]) && variables.lastAnnotations.all(k, k in variables.pauseAnnotations
       && !(k in variables.nextAnnotations) || variables.isCRD && k == ''unjam.dev/rescue''
-      || k in variables.nextAnnotations)'
-    message: unjam may not change annotations, other than to lift a pause
+      || k in [''reconcile.fluxcd.io/requestedAt'', ''reconcile.fluxcd.io/resetAt'']
+      && variables.resetsRetries || k in variables.nextAnnotations)'
+    message: unjam may not change annotations, other than to lift a pause or to retry
+      a release
   - expression: '!(variables.updates && (size(variables.pauseFields) > 0)) || variables.next.?spec.orValue({}).all(k,
       k in variables.pauseFields && variables.next.spec[?k].orValue(false) == false
       || k in variables.last.?spec.orValue({}) && variables.next.?spec.orValue({})[k]
@@ -149,6 +153,10 @@ spec:
     name: nextConditions
   - expression: variables.last.?status.?conditions.orValue([])
     name: lastConditions
+  - expression: "false"
+    name: resetsRetries
+  - expression: "false"
+    name: syncsAgain
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -16,6 +16,8 @@ rules:
   - ""
   resources:
   - namespaces
+  - nodes
+  - services
   verbs:
   - get
   - list
@@ -23,7 +25,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - nodes
   - persistentvolumeclaims
   verbs:
   - get
@@ -31,9 +32,17 @@ rules:
   - admissionregistration.k8s.io
   resources:
   - mutatingadmissionpolicies
-  - mutatingwebhookconfigurations
   verbs:
   - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - agent.open-cluster-management.io
   resources:
@@ -46,6 +55,14 @@ rules:
   - apiextensions.k8s.io
   resources:
   - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiregistration.k8s.io
+  resources:
+  - apiservices
   verbs:
   - get
   - list
@@ -67,6 +84,14 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - argoproj.io
+  resources:
+  - applications
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - authentication.k8s.io
   resources:
   - tokenreviews
@@ -79,12 +104,35 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - events.k8s.io
   resources:
   - events
   verbs:
   - create
   - patch
+- apiGroups:
+  - helm.toolkit.fluxcd.io
+  resources:
+  - helmreleases
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - kappctrl.k14s.io
   resources:
@@ -94,15 +142,20 @@ rules:
   - list
   - watch
 - apiGroups:
-  - operators.coreos.com
+  - kustomize.toolkit.fluxcd.io
   resources:
-  - clusterserviceversions
+  - kustomizations
   verbs:
+  - get
   - list
+  - watch
 - apiGroups:
   - operators.coreos.com
   resources:
+  - clusterserviceversions
+  - installplans
   - operatorconditions
+  - subscriptions
   verbs:
   - get
   - list
@@ -114,6 +167,13 @@ rules:
   - packagerepositories
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
   - list
   - watch
 - apiGroups:
