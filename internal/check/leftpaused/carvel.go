@@ -26,6 +26,8 @@ const (
 	lastDeployField    = "status.deploy.startedAt"
 )
 
+type carvel struct{}
+
 // carvelObject is a PackageInstall, an App or a PackageRepository.
 type carvelObject struct {
 	cluster.Meta
@@ -61,10 +63,6 @@ func (o *carvelObject) condition() string {
 	return o.Status.Conditions[0].Type
 }
 
-func isCarvel(kind cluster.Kind) bool {
-	return kind == packageInstall || kind == packageRepository || kind == app
-}
-
 // installOf returns the PackageInstall that owns an App. It overwrites the App's whole spec on every pass,
 // so such an App is never a target.
 func installOf(object *cluster.Meta) (cluster.Ref, bool) {
@@ -82,8 +80,8 @@ func readCarvel(ctx context.Context, reader cluster.Reader, object cluster.Objec
 	return target, deployer, err
 }
 
-// diagnoseCarvel adds what is particular to kapp-controller to a finding, which is nil if the target itself is not paused.
-func diagnoseCarvel(ctx context.Context, reader cluster.Reader, object cluster.Object, finding *check.Finding) (*check.Finding, error) {
+// explain gets no finding for a PackageInstall that is not paused itself.
+func (carvel) explain(ctx context.Context, reader cluster.Reader, object cluster.Object, finding *check.Finding) (*check.Finding, error) {
 	// Deletion goes ahead under a pause, except for a repository's.
 	if _, owned := installOf(&object.Meta); owned || object.DeletionTimestamp != nil && object.Ref().Kind != packageRepository {
 		return nil, nil
@@ -120,18 +118,13 @@ func diagnoseCarvel(ctx context.Context, reader cluster.Reader, object cluster.O
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("status.version %s is the version that was selected, not one that was deployed", target.Status.Version))
 	}
 	if waiting := heldBack(target, lastDeploy); waiting != "" {
-		finding.Severity = v1alpha1.Blocking
-		finding.Evidence = append(finding.Evidence, waiting)
+		holdsBack(finding, waiting)
 	}
 	if object.Ref().Kind == packageInstall {
 		noteReleases(ctx, reader, finding)
 	}
-	if len(finding.Plan.Steps) > 0 {
-		step := finding.Plan.Steps[0].(repair.Patch)
-		step.Description += ", which " + consequence(target)
-		finding.Plan.Steps[0] = step
-		finding.Plan.Before[lastDeployField] = text.Time(lastDeploy)
-	}
+	unpausing(finding, consequence(target))
+	remember(finding, lastDeployField, text.Time(lastDeploy))
 	return finding, nil
 }
 
@@ -180,8 +173,8 @@ func consequence(target *carvelObject) string {
 	}
 }
 
-// verifyCarvel judges by the App, since a PackageInstall reports a stale success for a moment after it is unpaused.
-func verifyCarvel(ctx context.Context, reader cluster.Reader, object cluster.Object, attempt v1alpha1.Attempt) (check.Outcome, error) {
+// verify judges by the App, since a PackageInstall reports a stale success for a moment after it is unpaused.
+func (carvel) verify(ctx context.Context, reader cluster.Reader, object cluster.Object, attempt v1alpha1.Attempt) (check.Outcome, error) {
 	_, deployer, err := readCarvel(ctx, reader, object)
 	switch {
 	case err != nil:

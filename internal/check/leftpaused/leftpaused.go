@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
@@ -19,6 +21,18 @@ import (
 // +kubebuilder:rbac:groups=kappctrl.k14s.io,resources=apps,verbs=get;list;watch
 // +kubebuilder:rbac:groups=agent.open-cluster-management.io,resources=klusterletaddonconfigs,verbs=get;list;watch
 // +kubebuilder:rbac:groups=run.tanzu.vmware.com,resources=tanzukubernetesreleases,verbs=list
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch
+// +kubebuilder:rbac:groups=kustomize.toolkit.fluxcd.io,resources=kustomizations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=helm.toolkit.fluxcd.io,resources=helmreleases,verbs=get;list;watch
+// +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=gitrepositories;ocirepositories;buckets;helmrepositories;helmcharts,verbs=get;list;watch
+// +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=externalartifacts,verbs=get
+// +kubebuilder:rbac:groups=image.toolkit.fluxcd.io,resources=imagerepositories;imageupdateautomations,verbs=get;list;watch
+// +kubebuilder:rbac:groups=argoproj.io,resources=applications,verbs=get;list;watch
+// +kubebuilder:rbac:groups=pkg.crossplane.io,resources=providers;configurations;functions,verbs=get;list;watch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;clusterclasses;machinedeployments;machinesets;machinepools;machines,verbs=get;list;watch
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=kubeadmcontrolplanes,verbs=get;list;watch
+// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigpools,verbs=get;list;watch
+// +kubebuilder:rbac:groups=operator.open-cluster-management.io,resources=multiclusterhubs,verbs=get;list;watch
 
 // Check is LeftPaused.
 type Check struct{}
@@ -39,7 +53,7 @@ func (Check) Info() check.Info {
 
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
-	on, err := switchesOn(object.Ref().Kind, object.Raw)
+	on, err := switchesOn(object.Ref().Kind, object)
 	if len(on) == 0 {
 		return nil, err
 	}
@@ -59,16 +73,17 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 		return nil, err
 	}
 	finding, err := diagnose(object)
-	if err != nil || !isCarvel(suspect.Kind) {
-		return finding, err
+	// A PackageInstall is jammed by its App's pause as well as by its own.
+	if project := pausable(suspect.Kind).project; err == nil && project != nil && (finding != nil || suspect.Kind == packageInstall) {
+		return project.explain(ctx, reader, object, finding)
 	}
-	return diagnoseCarvel(ctx, reader, object, finding)
+	return finding, err
 }
 
 // diagnose says what is true of any paused object.
 func diagnose(object cluster.Object) (*check.Finding, error) {
 	kind := pausable(object.Ref().Kind)
-	on, err := switchesOn(kind.Kind, object.Raw)
+	on, err := switchesOn(kind.Kind, object)
 	if err != nil {
 		return nil, fmt.Errorf("%s is malformed: %w", object.Ref(), err)
 	}
@@ -83,7 +98,7 @@ func diagnose(object cluster.Object) (*check.Finding, error) {
 	}
 	for _, s := range on {
 		writer := object.LastWriter(s.path()...)
-		sentence := fmt.Sprintf("%s is %s", s, s.value(&object.Meta))
+		sentence := fmt.Sprintf("%s is %s", s, cmp.Or(s.value(&object.Meta), "present"))
 		if writer.Manager != "" {
 			sentence += ", set by the field manager " + writer.Manager
 		}
@@ -102,13 +117,14 @@ func diagnose(object cluster.Object) (*check.Finding, error) {
 // deployers are the field managers of tools that apply what Git, a chart or a package declares.
 var deployers = []string{
 	"kapp", "kustomize-controller", "helm-controller", "helm", "argocd-controller", "argocd-application-controller",
-	"fleetagent", "configsync.gke.io",
+	"argocd-applicationset-controller", "fleetagent", "configsync.gke.io",
 }
 
 func plan(object cluster.Object, on []Switch) repair.Plan {
 	kind := pausable(object.Ref().Kind)
 	// kapp keeps what it last applied in this annotation. Without a readable one, nothing is declared there.
-	declared, _ := switchesOn(kind.Kind, []byte(object.Annotations["kapp.k14s.io/original"]))
+	original, _ := cluster.Parse([]byte(object.Annotations["kapp.k14s.io/original"]), metav1.TypeMeta{})
+	declared, _ := switchesOn(kind.Kind, original)
 	step := repair.Patch{Description: "Unpause " + object.Ref().String(), Object: object.Meta}
 	before := map[string]string{}
 	for _, s := range on {
@@ -133,13 +149,13 @@ func plan(object cluster.Object, on []Switch) repair.Plan {
 // Verify implements check.Verifier.
 func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.Object, attempt v1alpha1.Attempt) (check.Outcome, error) {
 	paused, err := diagnose(target)
-	switch {
+	switch project := pausable(target.Ref().Kind).project; {
 	case err != nil:
 		return check.Outcome{}, err
 	case paused != nil:
 		return check.Failed("it is paused again, by " + cmp.Or(paused.Culprit, "an unknown field manager")), nil
-	case isCarvel(target.Ref().Kind):
-		return verifyCarvel(ctx, reader, target, attempt)
+	case project != nil:
+		return project.verify(ctx, reader, target, attempt)
 	default:
 		return check.Worked("unjam unpaused it; this kind's status does not show when its controller has caught up"), nil
 	}
