@@ -21,6 +21,9 @@ import (
 // defaultHome is the Namespace that config/default installs into.
 const defaultHome = "unjam-system"
 
+// maxVerbosity stops short of the level at which client-go logs bodies, those of Secrets included.
+const maxVerbosity = 7
+
 func newOperator(kube *genericclioptions.ConfigFlags) *cobra.Command {
 	options := controllers.Options{Metrics: metrics.Registry, Clock: clock.RealClock{}}
 	budget := resource.QuantityValue{Quantity: *resource.NewQuantity(migrate.DefaultBudget, resource.BinarySI)}
@@ -33,7 +36,7 @@ func newOperator(kube *genericclioptions.ConfigFlags) *cobra.Command {
 		Example: "  unjam operator --kubeconfig ./kubeconfig",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
+			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-min(verbosity, maxVerbosity))}))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
 			options.Namespace, options.MigrationBudget = cmp.Or(*kube.Namespace, defaultHome), budget.Value()
