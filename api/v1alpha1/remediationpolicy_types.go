@@ -82,8 +82,10 @@ const (
 // Rule runs one check on some objects.
 //
 // +kubebuilder:validation:XValidation:rule="self.check != 'LeftPaused' || self.mode != 'Auto' || (has(self.match) && ((has(self.match.names) && self.match.names.all(n, !n.contains('*'))) || (has(self.match.labelSelector) && ((has(self.match.labelSelector.matchLabels) && size(self.match.labelSelector.matchLabels) > 0) || (has(self.match.labelSelector.matchExpressions) && size(self.match.labelSelector.matchExpressions) > 0)))))",message="a pause is someone's decision, so LeftPaused in Auto must name its objects: give match.names without globs, or a match.labelSelector that is not empty"
+// +kubebuilder:validation:XValidation:rule="self.check != 'Custom' || self.mode != 'Auto' || (has(self.match) && ((has(self.match.names) && self.match.names.all(n, !n.contains('*'))) || (has(self.match.labelSelector) && ((has(self.match.labelSelector.matchLabels) && size(self.match.labelSelector.matchLabels) > 0) || (has(self.match.labelSelector.matchExpressions) && size(self.match.labelSelector.matchExpressions) > 0)))))",message="unjam cannot prove that a rule's own patch is safe, so Custom in Auto must name its objects: give match.names without globs, or a match.labelSelector that is not empty"
+// +kubebuilder:validation:XValidation:rule="(self.check == 'Custom') == has(self.custom)",message="custom is required for the check Custom, and allowed for no other"
 // +kubebuilder:validation:XValidation:rule="(self.check == 'VersionSkew') == has(self.versionSkew)",message="versionSkew is required for the check VersionSkew, and allowed for no other"
-// +kubebuilder:validation:XValidation:rule="!has(self.versionSkew) || has(self.name)",message="name is required for a check with settings"
+// +kubebuilder:validation:XValidation:rule="!(has(self.versionSkew) || has(self.custom)) || has(self.name)",message="name is required for a check with settings"
 type Rule struct {
 	// The check to run.
 	Check CheckName `json:"check"`
@@ -119,6 +121,10 @@ type Rule struct {
 	// The settings of the check VersionSkew.
 	// +optional
 	VersionSkew *VersionSkewSettings `json:"versionSkew,omitempty"`
+
+	// The settings of the check Custom.
+	// +optional
+	Custom *CustomSettings `json:"custom,omitempty"`
 }
 
 // Glob is a name in which * stands for any run of characters.

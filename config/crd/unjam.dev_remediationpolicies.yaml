@@ -115,6 +115,62 @@ spec:
                       - Custom
                       maxLength: 32
                       type: string
+                    custom:
+                      description: The settings of the check Custom.
+                      properties:
+                        advice:
+                          description: What a person should do about it. It is shown
+                            on the Jam.
+                          maxLength: 512
+                          type: string
+                        apiVersion:
+                          description: The API group and version in which the condition
+                            and the patch are written, such as cert-manager.io/v1.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        condition:
+                          description: |-
+                            A CEL expression that is true for a jammed object, which it has as the variable "object".
+                            An object for which it fails is a blind spot, so test for fields that may be absent: has(object.status).
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: The kind to look at, such as Certificate. It
+                            cannot be Secret.
+                          maxLength: 63
+                          pattern: ^[A-Z][A-Za-z0-9]*$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: a Custom rule reads no Secret
+                            rule: self.lowerAscii() != 'secret'
+                        message:
+                          description: What is wrong with such an object, in one sentence.
+                            It is shown on the Jam.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        patch:
+                          description: |-
+                            The repair: a merge patch in JSON or YAML, as "kubectl patch --type=merge -p" takes it. It is a string so that
+                            no tool on the way drops a null, which removes a field. Of the metadata it may change only labels and annotations.
+                            It has worked once the condition is false.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        severity:
+                          description: Blocking or Latent. Left out, Blocking.
+                          enum:
+                          - Blocking
+                          - Latent
+                          type: string
+                      required:
+                      - apiVersion
+                      - condition
+                      - kind
+                      - message
+                      type: object
                     exclude:
                       description: Objects that this rule leaves out, though they
                         match. Other rules may still cover them.
@@ -468,11 +524,22 @@ spec:
                       || (has(self.match.labelSelector) && ((has(self.match.labelSelector.matchLabels)
                       && size(self.match.labelSelector.matchLabels) > 0) || (has(self.match.labelSelector.matchExpressions)
                       && size(self.match.labelSelector.matchExpressions) > 0)))))
+                  - message: 'unjam cannot prove that a rule''s own patch is safe,
+                      so Custom in Auto must name its objects: give match.names without
+                      globs, or a match.labelSelector that is not empty'
+                    rule: self.check != 'Custom' || self.mode != 'Auto' || (has(self.match)
+                      && ((has(self.match.names) && self.match.names.all(n, !n.contains('*')))
+                      || (has(self.match.labelSelector) && ((has(self.match.labelSelector.matchLabels)
+                      && size(self.match.labelSelector.matchLabels) > 0) || (has(self.match.labelSelector.matchExpressions)
+                      && size(self.match.labelSelector.matchExpressions) > 0)))))
+                  - message: custom is required for the check Custom, and allowed
+                      for no other
+                    rule: (self.check == 'Custom') == has(self.custom)
                   - message: versionSkew is required for the check VersionSkew, and
                       allowed for no other
                     rule: (self.check == 'VersionSkew') == has(self.versionSkew)
                   - message: name is required for a check with settings
-                    rule: '!has(self.versionSkew) || has(self.name)'
+                    rule: '!(has(self.versionSkew) || has(self.custom)) || has(self.name)'
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic

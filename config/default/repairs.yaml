@@ -68,62 +68,62 @@ spec:
       && variables.next.deleteOptions.all(k, k in ['preconditions', 'dryRun'])
     message: unjam may create or delete nothing, and evict only by UID and with the
       pod's own grace period
-  - expression: '!(variables.updates && (true)) || variables.next.all(k, k == ''metadata''
-      || k == ''spec'' && (variables.isCRD || size(variables.pauseFields) > 0) ||
-      k == ''status'' && (variables.isCRD || variables.isOperatorCondition) || k ==
-      ''operation'' && variables.syncsAgain || k in variables.last && variables.next[k]
-      == variables.last[k]) && variables.last.all(k, k == ''metadata'' || k == ''spec''
-      && (variables.isCRD || size(variables.pauseFields) > 0) || k == ''status'' &&
-      (variables.isCRD || variables.isOperatorCondition) || k == ''operation'' &&
-      variables.syncsAgain || k in variables.next)'
+  - expression: (!(variables.updates && (true)) || variables.next.all(k, k == 'metadata'
+      || k == 'spec' && (variables.isCRD || size(variables.pauseFields) > 0) || k
+      == 'status' && (variables.isCRD || variables.isOperatorCondition) || k == 'operation'
+      && variables.syncsAgain || k in variables.last && variables.next[k] == variables.last[k])
+      && variables.last.all(k, k == 'metadata' || k == 'spec' && (variables.isCRD
+      || size(variables.pauseFields) > 0) || k == 'status' && (variables.isCRD ||
+      variables.isOperatorCondition) || k == 'operation' && variables.syncsAgain ||
+      k in variables.next)) || variables.excused
     message: unjam may rewrite this object, but not change it
-  - expression: '!(variables.updates && (true)) || variables.next.metadata.all(k,
-      k in [''managedFields'', ''resourceVersion'', ''generation'', ''annotations'']
-      || k in variables.last.metadata && variables.next.metadata[k] == variables.last.metadata[k])
-      && variables.last.metadata.all(k, k in [''managedFields'', ''resourceVersion'',
-      ''generation'', ''annotations''] || k in variables.next.metadata)'
+  - expression: (!(variables.updates && (true)) || variables.next.metadata.all(k,
+      k in ['managedFields', 'resourceVersion', 'generation', 'annotations'] || k
+      in variables.last.metadata && variables.next.metadata[k] == variables.last.metadata[k])
+      && variables.last.metadata.all(k, k in ['managedFields', 'resourceVersion',
+      'generation', 'annotations'] || k in variables.next.metadata)) || variables.excused
     message: unjam may not change labels, finalizers or owners
-  - expression: '!(variables.updates && (true)) || variables.nextAnnotations.all(k,
+  - expression: (!(variables.updates && (true)) || variables.nextAnnotations.all(k,
       k in variables.pauseAnnotations && !(k in variables.nextAnnotations) || variables.isCRD
-      && k == ''unjam.dev/rescue'' || k in [''reconcile.fluxcd.io/requestedAt'', ''reconcile.fluxcd.io/resetAt'']
+      && k == 'unjam.dev/rescue' || k in ['reconcile.fluxcd.io/requestedAt', 'reconcile.fluxcd.io/resetAt']
       && variables.resetsRetries || k in variables.lastAnnotations && variables.nextAnnotations[k]
       == variables.lastAnnotations[k]) && variables.lastAnnotations.all(k, k in variables.pauseAnnotations
-      && !(k in variables.nextAnnotations) || variables.isCRD && k == ''unjam.dev/rescue''
-      || k in [''reconcile.fluxcd.io/requestedAt'', ''reconcile.fluxcd.io/resetAt'']
-      && variables.resetsRetries || k in variables.nextAnnotations)'
+      && !(k in variables.nextAnnotations) || variables.isCRD && k == 'unjam.dev/rescue'
+      || k in ['reconcile.fluxcd.io/requestedAt', 'reconcile.fluxcd.io/resetAt'] &&
+      variables.resetsRetries || k in variables.nextAnnotations)) || variables.excused
     message: unjam may not change annotations, other than to lift a pause or to retry
       a release
-  - expression: '!(variables.updates && (size(variables.pauseFields) > 0)) || variables.next.?spec.orValue({}).all(k,
+  - expression: (!(variables.updates && (size(variables.pauseFields) > 0)) || variables.next.?spec.orValue({}).all(k,
       k in variables.pauseFields && variables.next.spec[?k].orValue(false) == false
       || k in variables.last.?spec.orValue({}) && variables.next.?spec.orValue({})[k]
       == variables.last.?spec.orValue({})[k]) && variables.last.?spec.orValue({}).all(k,
       k in variables.pauseFields && variables.next.spec[?k].orValue(false) == false
-      || k in variables.next.?spec.orValue({}))'
+      || k in variables.next.?spec.orValue({}))) || variables.excused
     message: unjam may not change the spec, other than to lift a pause
-  - expression: '!(variables.updates && (variables.isCRD)) || variables.next.spec.all(k,
-      k == ''versions'' || k in variables.last.spec && variables.next.spec[k] == variables.last.spec[k])
-      && variables.last.spec.all(k, k == ''versions'' || k in variables.next.spec)
-      && variables.next.spec.versions.filter(v, v.?deprecationWarning.orValue('''')
+  - expression: (!(variables.updates && (variables.isCRD)) || variables.next.spec.all(k,
+      k == 'versions' || k in variables.last.spec && variables.next.spec[k] == variables.last.spec[k])
+      && variables.last.spec.all(k, k == 'versions' || k in variables.next.spec) &&
+      variables.next.spec.versions.filter(v, v.?deprecationWarning.orValue('') !=
+      "unjam has added this version for a moment, to rescue objects that are stored
+      in it; do not use it") == variables.last.spec.versions.filter(v, v.?deprecationWarning.orValue('')
       != "unjam has added this version for a moment, to rescue objects that are stored
-      in it; do not use it") == variables.last.spec.versions.filter(v, v.?deprecationWarning.orValue('''')
-      != "unjam has added this version for a moment, to rescue objects that are stored
-      in it; do not use it")'
+      in it; do not use it")) || variables.excused
     message: unjam may not change a CRD's spec, other than to borrow a lost version
-  - expression: '!(variables.updates && (variables.isCRD && variables.next.status
-      != variables.last.status)) || variables.next.status.all(k, k == ''storedVersions''
+  - expression: (!(variables.updates && (variables.isCRD && variables.next.status
+      != variables.last.status)) || variables.next.status.all(k, k == 'storedVersions'
       || k in variables.last.status && variables.next.status[k] == variables.last.status[k])
-      && variables.last.status.all(k, k == ''storedVersions'' || k in variables.next.status)
+      && variables.last.status.all(k, k == 'storedVersions' || k in variables.next.status)
       && variables.next.status.storedVersions == variables.last.spec.versions.filter(v,
-      v.storage).map(v, v.name)'
+      v.storage).map(v, v.name)) || variables.excused
     message: unjam may not change a CRD's status, other than to prune storedVersions
       to the storage version
-  - expression: '!(variables.updates && (variables.isOperatorCondition && variables.next.?status.orValue({})
+  - expression: '(!(variables.updates && (variables.isOperatorCondition && variables.next.?status.orValue({})
       != variables.last.?status.orValue({}))) || variables.nextConditions.all(c, variables.said.exists(s,
       s.type == c.type) ? variables.said.exists(s, [''type'', ''status'', ''reason'',
       ''message''].all(k, s[?k].orValue('''') == c[?k].orValue(''''))) && c.?observedGeneration.orValue(0)
       == variables.last.metadata.generation : c in variables.lastConditions) && (variables.said
       + variables.lastConditions).all(s, variables.nextConditions.exists(c, c.type
-      == s.type))'
+      == s.type))) || variables.excused'
     message: unjam may not change an OperatorCondition's status to anything but what
       its spec says
   variables:
@@ -157,6 +157,9 @@ spec:
     name: resetsRetries
   - expression: "false"
     name: syncsAgain
+  - expression: request.?subResource.orValue('') == '' && authorizer.group('unjam.dev').resource('customguards').name(request.resource.resource
+      + '.' + request.resource.group).check('use').allowed()
+    name: excused
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -9,18 +9,21 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/grant"
 )
 
 func newGrant(s *session) *cobra.Command {
 	return &cobra.Command{
-		Use:   "grant [GROUP | GROUP/RESOURCE]...",
+		Use:   "grant [GROUP | GROUP/RESOURCE | CHECK | Custom/RULE]...",
 		Short: "Print the RBAC, and its guard, for more API groups",
 		Long: `Print the RBAC, and its guard, that the operator needs for more API groups.
 
 GROUP lets it make its repairs in that group, and nothing else. GROUP/RESOURCE
-lets it read one resource. The group with no name is "core". With no arguments,
+lets it read one resource. The group with no name is "core". CHECK is for a check
+whose rights come apart from those, such as HelmReleasePending. Custom/RULE lets
+it read that rule's kind, and make that rule's patch. With no arguments,
 grant prints what every Forbidden Jam and every blind check is waiting for.
 --namespace is the operator's (default ` + defaultHome + `).`,
 		Example: `  unjam grant cert-manager.io | kubectl apply -f -
@@ -35,15 +38,24 @@ grant prints what every Forbidden Jam and every blind check is waiting for.
 			if len(names) == 0 {
 				fmt.Fprintln(command.ErrOrStderr(), "No Jam and no check is waiting for a right.")
 			}
+			home := cmp.Or(*s.kube.Namespace, defaultHome)
+			var grants []grant.Grant
 			var objects []runtime.Object
 			for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 				g, err := grant.Parse(name)
 				if err != nil {
 					return err
 				}
-				objects = append(objects, g.Objects(cmp.Or(*s.kube.Namespace, defaultHome))...)
+				if g.Check.Name == v1alpha1.HelmReleasePending {
+					fmt.Fprintln(command.ErrOrStderr(), grant.SecretsWarning)
+				}
+				grants, objects = append(grants, g), append(objects, g.Objects(home)...)
 			}
-			return grant.Print(command.OutOrStdout(), objects)
+			forRules, err := grantRules(command.Context(), s, home, grants)
+			if err != nil {
+				return err
+			}
+			return grant.Print(command.OutOrStdout(), append(objects, forRules...))
 		},
 	}
 }

@@ -30,6 +30,7 @@ var reads = []string{"get", "list", "watch"}
 // builtInRepairs are the only writes that unjam ever needs in Kubernetes' own groups.
 var builtInRepairs = map[string][]rbacv1.PolicyRule{
 	core:              {rule("", []string{"pods/eviction"}, "create")},
+	"apps":            {rule("apps", []string{"deployments"}, "patch")},
 	cluster.CRD.Group: {rule(cluster.CRD.Group, []string{"customresourcedefinitions", "customresourcedefinitions/status"}, "patch")},
 }
 

@@ -47,8 +47,8 @@ func guard(meta metav1.ObjectMeta, rules []rbacv1.PolicyRule) []runtime.Object {
 				Name:       "is-unjam",
 				Expression: fmt.Sprintf("request.userInfo.username.startsWith('system:serviceaccount:') && request.userInfo.username.endsWith(':%s')", ServiceAccount),
 			}},
-			Variables:   slices.Concat(variables(groups), retries(groups)),
-			Validations: append([]admissionv1.Validation{operations(rules)}, updates...),
+			Variables:   slices.Concat(variables(groups), retries(groups), []admissionv1.Variable{excuse}),
+			Validations: append([]admissionv1.Validation{operations(rules)}, unlessExcused(updates)...),
 		}},
 		&admissionv1.ValidatingAdmissionPolicyBinding{TypeMeta: typeMeta("ValidatingAdmissionPolicyBinding"), ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 			PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},

@@ -10,8 +10,10 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/check/bundleunpack"
+	"github.com/unjam/unjam/internal/check/custom"
 	"github.com/unjam/unjam/internal/check/deletion"
 	"github.com/unjam/unjam/internal/check/drain"
+	"github.com/unjam/unjam/internal/check/helmrelease"
 	"github.com/unjam/unjam/internal/check/installfailed"
 	"github.com/unjam/unjam/internal/check/leftpaused"
 	"github.com/unjam/unjam/internal/check/operatorcondition"
@@ -32,6 +34,7 @@ var Plain = []check.Check{
 	webhook.Check{},
 	drain.Check{},
 	deletion.Check{},
+	helmrelease.Check{},
 	installfailed.Check{},
 	bundleunpack.Check{},
 }
@@ -39,6 +42,7 @@ var Plain = []check.Check{
 // WithSettings makes the other checks, each from its rule.
 var WithSettings = map[v1alpha1.CheckName]func(v1alpha1.Rule, *field.Path) (check.Check, *field.Error){
 	v1alpha1.VersionSkew: versionskew.New,
+	v1alpha1.Custom:      custom.New,
 }
 
 // Names returns the names of all checks.
