@@ -100,12 +100,19 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 
 	// A webhook can have ready endpoints and fail all the same, and each retry of an upgrade disturbs what runs.
 	finding.Plan.Before[causesBefore] = text.Digest(i.Failure.Causes)
-	if n := len(suspect.Attempts); n > 0 {
-		if last := suspect.Attempts[n-1]; last.Result == v1alpha1.AttemptFailed && last.Before[causesBefore] == finding.Plan.Before[causesBefore] {
-			finding.Plan.Consent, finding.Plan.Caution = repair.ByPerson, "a retry has already ended in the same error"
-		}
+	if triedInVain(suspect.Attempts, finding.Plan.Before[causesBefore]) {
+		finding.Plan.Consent, finding.Plan.Caution = repair.ByPerson, "a retry has already ended in the same error"
 	}
 	return finding, nil
+}
+
+// triedInVain counts an attempt that is still being verified, since the look that fails it may start the next.
+func triedInVain(attempts []v1alpha1.Attempt, causes string) bool {
+	if len(attempts) == 0 {
+		return false
+	}
+	last := attempts[len(attempts)-1]
+	return last.Before[causesBefore] == causes && (last.Result == v1alpha1.AttemptFailed || last.Result == v1alpha1.AttemptVerifying)
 }
 
 func describe(i *installer.Installer, causes causes) *check.Finding {

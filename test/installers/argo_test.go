@@ -1,0 +1,54 @@
+package installers
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+)
+
+var _ = Describe("An Application whose automated sync has failed", func() {
+	var application object
+	BeforeEach(func(ctx context.Context) {
+		application = create(ctx, `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web},
+ spec: {destination: {server: "https://kubernetes.default.svc"}, source: {path: web}, syncPolicy: {automated: {}, syncOptions: [ServerSideApply=true]}},
+ status: {sync: {status: OutOfSync, revision: abc, comparedTo: {source: {path: web}}},
+  operationState: {phase: Failed, startedAt: "2026-01-01T00:00:00Z", message: %q,
+   operation: {initiatedBy: {automated: true}, retry: {limit: 5}, sync: {revision: abc, prune: true, source: {path: web}}}}}}`, deadWebhook)
+	})
+
+	It("is synced again as its policy now says, and is repaired only once that has succeeded", func(ctx context.Context) {
+		jam := jamOf(v1alpha1.InstallFailed, application)
+		enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed)
+		Eventually(fieldOf(application, "operation")).Should(Equal(map[string]any{
+			"initiatedBy": map[string]any{"automated": true, "username": "unjam"},
+			"sync":        map[string]any{"revision": "abc", "syncOptions": []any{"ServerSideApply=true"}},
+		}))
+		Eventually(jam).Should(be(v1alpha1.ReasonRepairing, "yet to start"))
+
+		change(ctx, application, `status: {operationState: {phase: Running, startedAt: "2026-01-02T00:00:00Z", message: null}}`)
+		Eventually(jam).Should(be(v1alpha1.ReasonRepairing, "yet to finish"))
+		change(ctx, application, `{operation: null, status: {sync: {status: Synced}, operationState: {phase: Succeeded}}}`)
+		Eventually(jam).Should(be(v1alpha1.ReasonRepaired))
+	})
+
+	It("can be synced with unjam's token to nothing but what failed", func(ctx context.Context) {
+		sync := func(fields string) string {
+			return "operation: {initiatedBy: {automated: true}, sync: {syncOptions: [ServerSideApply=true], " + fields + "}}"
+		}
+		expectOnly(ctx, application, sync("revision: abc"),
+			sync("revision: def"),
+			sync("revision: abc, prune: true"),
+			sync("revision: abc, manifests: [anything]"),
+			sync("revision: abc, source: {path: other}"),
+			sync("revision: abc, syncStrategy: {apply: {force: true}}"),
+			"operation: {initiatedBy: {automated: true}, sync: {revision: abc, syncOptions: [Replace=true]}}",
+			"operation: {sync: {revision: abc, syncOptions: [ServerSideApply=true]}}",
+			"status: {operationState: {operation: {sync: {revision: def}}}}",
+		)
+		change(ctx, application, "spec: {syncPolicy: {automated: null}}")
+		expectOnly(ctx, application, "", sync("revision: abc"))
+	})
+})

@@ -1,0 +1,97 @@
+package installers
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+)
+
+const widgetGroup = "example.com"
+
+func version(name string, storage bool) string {
+	return fmt.Sprintf("{name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}", name, storage)
+}
+
+// serveConversion runs a conversion webhook on loopback, and returns the spec.conversion that reaches it through the
+// Service "converter", which does not exist yet.
+func serveConversion() string {
+	GinkgoHelper()
+	certificate, key, err := cert.GenerateSelfSignedCertKey("converter."+namespace+".svc", nil, nil)
+	Expect(err).NotTo(HaveOccurred())
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer GinkgoRecover()
+		var review apiextensionsv1.ConversionReview
+		Expect(json.NewDecoder(r.Body).Decode(&review)).To(Succeed())
+		review.Response = &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
+		for _, raw := range review.Request.Objects {
+			widget := parse("%s", raw.Raw)
+			widget.SetAPIVersion(review.Request.DesiredAPIVersion)
+			review.Response.ConvertedObjects = append(review.Response.ConvertedObjects, runtime.RawExtension{Object: widget})
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(review)
+	}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))}}
+	server.StartTLS()
+	DeferCleanup(server.Close)
+	return fmt.Sprintf("{strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {caBundle: %s, service: {namespace: %s, name: converter, port: %d}}}}",
+		base64.StdEncoding.EncodeToString(certificate), namespace, server.Listener.Addr().(*net.TCPAddr).Port)
+}
+
+var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and once it is back the upgrade completes", func(ctx context.Context) {
+	By("storing widgets in v1, and then making v2 the storage version")
+	crd := parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.%s},
+ spec: {group: %[1]s, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [%s]}}`, widgetGroup, version("v1", true))
+	Expect(bed.Client.Create(ctx, crd)).To(Succeed())
+	Expect(bed.WaitForCRD(ctx, crd.GetName())).To(Succeed())
+	for i := range 3 {
+		create(ctx, "{apiVersion: %s/v1, kind: Widget, metadata: {name: widget-%d}, spec: {size: %[2]d}}", widgetGroup, i)
+	}
+	change(ctx, crd, "spec: {versions: [%s, %s], conversion: %s}", version("v1", false), version("v2", true), serveConversion())
+	Expect(bed.Backdate(ctx, crd, time.Hour)).To(Succeed())
+
+	By("releasing a chart that drops v1")
+	flux := helmRelease(ctx, func(ctx context.Context) error {
+		return bed.Client.Patch(ctx, crd.DeepCopy(), merge("spec: {versions: [%s]}", version("v2", true)))
+	})
+	webhook, stale, failed := jamOf(v1alpha1.WebhookUnreachable, crd), jamOf(v1alpha1.StoredVersionStale, crd), jamOf(v1alpha1.InstallFailed, flux.release)
+	enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed, v1alpha1.StoredVersionStale, v1alpha1.WebhookUnreachable)
+
+	By("finding the chain")
+	blocks := func(kind string) OmegaMatcher { return HaveField("Status.Blocks", ConsistOf(HaveField("Kind", kind))) }
+	Eventually(webhook).Should(And(be(v1alpha1.ReasonReported), blocks("CustomResourceDefinition"), HaveField("Status.RootCause", BeNil())))
+	waitForRoot := And(be(v1alpha1.ReasonDeferred, "WebhookUnreachable"), HaveField("Status.RootCause.Jam", must(webhook()).Name))
+	Eventually(stale).Should(And(waitForRoot, blocks("HelmRelease")))
+	Eventually(failed).Should(waitForRoot)
+
+	tree, err := unjam(ctx, "scan")
+	Expect(err).To(MatchError("exit status 2"), "while the widgets cannot be listed, one check is blind")
+	Expect(tree).To(MatchRegexp(`NOT SEEN +CustomResourceDefinition widgets\S+ for\s+StoredVersionStranded`))
+	Expect(tree).To(MatchRegexp(`(?s)BLOCKING +WebhookUnreachable.*\n└─ which causes\n +BLOCKING +StoredVersionStale.*\n   └─ which causes\n +BLOCKING +InstallFailed`))
+	Consistently(writesTo("widgets", "customresourcedefinitions", "helmreleases")).Should(BeEmpty())
+	Expect(must(stale()).Status.Attempts).To(BeEmpty())
+
+	By("bringing the webhook back")
+	create(ctx, "{apiVersion: v1, kind: Service, metadata: {name: converter}, spec: {type: ExternalName, externalName: localhost}}")
+	Eventually(failed, time.Minute).Should(be(v1alpha1.ReasonRepaired))
+	Eventually(stale).Should(be(v1alpha1.ReasonRepaired))
+	Expect(webhook()).To(be(v1alpha1.ReasonCleared))
+	Expect(flux.upgrades.Load()).To(BeEquivalentTo(2))
+	Expect(fieldOf(crd, "spec", "versions")()).To(ConsistOf(HaveKeyWithValue("name", "v2")))
+	Expect(bed.StoredVersions(ctx, widgetGroup, "widgets")).To(Equal(map[string]int{widgetGroup + "/v2": 3}))
+})
