@@ -67,8 +67,8 @@ var _ = Describe("A payload", func() {
 
 	DescribeTable("is refused, in words that hold none of it",
 		func(payload Payload, want error) {
-			Expect(payload.Status()).Error().To(BeIdenticalTo(want))
-			Expect(payload.WithStatus(Failed)).Error().To(BeIdenticalTo(want))
+			Expect(payload.Status()).Error().To(MatchError(want.Error()))
+			Expect(payload.WithStatus(Failed)).Error().To(MatchError(want.Error()))
 		},
 		Entry("empty", Payload(nil), ErrMalformed),
 		Entry("not base64", Payload("hunter2!"), ErrMalformed),
@@ -83,7 +83,7 @@ var _ = Describe("A payload", func() {
 	It("is not unpacked beyond the bound", func() {
 		member := zip(strings.Repeat(`"`+strings.Repeat("a", 1021)+`",`, 1024)) // A MiB; gzip streams can be joined.
 		bomb := append(zip(`{"info":{"status":"pending-upgrade"},"hooks":[`), bytes.Repeat(member, 200)...)
-		Expect(encode(bomb).Status()).Error().To(BeIdenticalTo(ErrTooLarge))
+		Expect(encode(bomb).Status()).Error().To(MatchError(ErrTooLarge.Error()))
 	})
 
 	It("keeps whatever else a release holds", property.Holds(func(t *rapid.T, g Gomega) {

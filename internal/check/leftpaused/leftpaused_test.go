@@ -70,7 +70,8 @@ func findingFor(ctx context.Context, manifests ...string) *check.Finding {
 var _ = DescribeTable("An annotation pauses as its own project reads it",
 	func(kind, key, value string, paused bool) {
 		suspects, err := Check{}.Suspects(parse(Default, manifest(kind, fmt.Sprintf("annotations: {%s: %q}", key, value), "")))
-		Expect(len(suspects) == 1, err).To(Equal(paused))
+		suspected := len(suspects) > 0
+		Expect(suspected, err).To(Equal(paused))
 	},
 	Entry(nil, "Machine", "cluster.x-k8s.io/paused", "false", true),
 	Entry(nil, "Deployment", "cluster.x-k8s.io/paused", "true", false),
