@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/testbed"
 )
 
 const widgetGroup = "example.com"
@@ -84,7 +85,7 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	Expect(tree).To(MatchRegexp(`NOT SEEN +CustomResourceDefinition widgets\S+ for\s+StoredVersionStranded`))
 	Expect(tree).To(MatchRegexp(`(?s)BLOCKING +WebhookUnreachable.*\n└─ which causes\n +BLOCKING +StoredVersionStale.*\n   └─ which causes\n +BLOCKING +InstallFailed`))
 	Consistently(writesTo("widgets", "customresourcedefinitions", "helmreleases")).Should(BeEmpty())
-	Expect(must(stale()).Status.Attempts).To(BeEmpty())
+	Expect(bed.Requests(testbed.OperatorUser)).NotTo(ContainElement(HaveField("Resource", "widgets")), "a migration has started")
 
 	By("bringing the webhook back")
 	create(ctx, "{apiVersion: v1, kind: Service, metadata: {name: converter}, spec: {type: ExternalName, externalName: localhost}}")

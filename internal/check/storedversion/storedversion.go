@@ -12,6 +12,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/backend"
 	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/migrate"
@@ -85,7 +86,25 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	}
 	// An installer goes on showing its error until it retries, also once the version is no longer listed.
 	listed := func(version string) bool { return slices.Contains(crd.Status.StoredVersions, version) }
-	return diagnose(crd, waiters(installers, crd.Name, listed))
+	finding, err := diagnose(crd, waiters(installers, crd.Name, listed))
+	if finding != nil && len(finding.Plan.Steps) > 0 && crd.ConvertsByWebhook() {
+		refuseWithoutWebhook(ctx, reader, finding)
+	}
+	return finding, err
+}
+
+// refuseWithoutWebhook spares a migration that is bound to fail, whether or not WebhookUnreachable has looked yet.
+func refuseWithoutWebhook(ctx context.Context, reader cluster.Reader, finding *check.Finding) {
+	var outage *backend.Outage
+	crd, err := cluster.Get[backend.Converted](ctx, reader, finding.Target.Ref())
+	if err == nil && crd.Spec.Conversion.Webhook != nil {
+		outage, err = crd.Spec.Conversion.Webhook.Client.Outage(ctx, reader)
+	}
+	if err != nil {
+		finding.Unseen("the conversion webhook", err)
+	} else if outage != nil {
+		finding.Plan = repair.Refuse("the objects cannot be read while the CRD's conversion webhook is down: %s; bring it back", outage.Why)
+	}
 }
 
 func diagnose(crd *migrate.CRD, waiting []waiter) (*check.Finding, error) {
