@@ -40,8 +40,9 @@ spec:
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           timeoutSeconds: 5
+        # From docs/performance.md. There is no limit on CPU: unjam is idle, but for bursts that should not be throttled.
         resources:
-          requests: {cpu: 20m, memory: 100Mi}
+          requests: {cpu: 10m, memory: 96Mi}
           limits: {memory: 256Mi}
         securityContext:
           allowPrivilegeEscalation: false

@@ -38,7 +38,8 @@ type jamWatch struct {
 }
 
 func watchJams(ctx context.Context, c client.WithWatch) (*jamWatch, error) {
-	events, err := c.Watch(ctx, &v1alpha1.JamList{})
+	// With no resource version, the server would wait for its cache to reach etcd's, which can time out on a quiet kind.
+	events, err := c.Watch(ctx, &v1alpha1.JamList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	return &jamWatch{events, sets.New[string]()}, err
 }
 
@@ -48,7 +49,7 @@ func (w *jamWatch) await(count int) error {
 		event := <-w.ResultChan()
 		jam, ok := event.Object.(*v1alpha1.Jam)
 		if !ok {
-			return fmt.Errorf("the watch on Jams ended with %d open, not %d", w.open.Len(), count)
+			return fmt.Errorf("the watch on Jams ended with %d open, not %d: %v", w.open.Len(), count, event.Object)
 		}
 		if w.open.Delete(jam.Name); event.Type != watch.Deleted && jam.State().Status == metav1.ConditionFalse {
 			w.open.Insert(jam.Name)
