@@ -3,8 +3,6 @@ package snapshot
 import (
 	"bufio"
 	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -60,20 +58,16 @@ func (p place) String() string {
 func (w *walker) readText(src source, in io.Reader) error {
 	decoded := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), bufferSize)
 	content := bufio.NewReaderSize(&logFilter{in: decoded}, bufferSize)
-	head, err := content.Peek(headSize)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
+	head, _ := content.Peek(headSize) // An error comes again when reading gets that far.
 	if !src.named && !manifestName.MatchString(src.name) && !startsAsManifest.Match(head) {
 		return nil
 	}
 	f := &file{walker: w, source: src, label: src.String(), layout: layoutOf(src.name), extent: newExtent()}
 	defer w.coverage.add(f.extent, f.layout.namespace)
-	// Peek hands an error over only once, and what came before it is still worth reading.
 	if startsAsJSON.Match(head) && !bytes.Contains(head, []byte("\n---")) {
-		return cmp.Or(err, f.readJSON(content, manifestKey.Match(head)))
+		return f.readJSON(content, manifestKey.Match(head))
 	}
-	return cmp.Or(err, f.readYAML(content))
+	return f.readYAML(content)
 }
 
 func (f *file) emit(object cluster.Object) {

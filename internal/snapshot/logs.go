@@ -18,9 +18,18 @@ const (
 type logFilter struct {
 	in      *bufio.Reader
 	midLine bool
+	// err is returned again and again, since whoever peeks at the stream uses an error up.
+	err error
 }
 
-func (f *logFilter) Read(p []byte) (int, error) {
+func (f *logFilter) Read(p []byte) (n int, _ error) {
+	if f.err == nil {
+		n, f.err = f.readToNextLog(p)
+	}
+	return n, f.err
+}
+
+func (f *logFilter) readToNextLog(p []byte) (int, error) {
 	for !f.midLine {
 		head, err := f.in.Peek(len(logStart))
 		if err != nil && !errors.Is(err, io.EOF) {
