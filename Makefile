@@ -21,7 +21,7 @@ demo: ## Stage five incidents on a throwaway control plane, and repair them; KEE
 	@bin/demo $(if $(KEEP),-keep)
 
 bench: ## Run the benchmarks
-	cd hack/bench && go run . migration && go run . scale
+	cd hack/bench && go run . migration && go run . scale && go run . dump
 
 generate: bin/controller-gen bin/crd-ref-docs ## Write the generated code, manifests and API reference
 	bin/controller-gen object crd rbac:roleName=unjam paths='{./api/...,./controllers/...,./internal/check/...}' \

@@ -15,6 +15,7 @@ import (
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
+	"dump":      dump,
 	"migration": migration,
 	"requests":  requests,
 	"migrate":   migrateOnce,
