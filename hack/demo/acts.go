@@ -71,6 +71,10 @@ func (d *demo) jam(ctx context.Context) error {
 
 func (d *demo) report(ctx context.Context) error {
 	heading("3. unjam looks")
+	say("The command line needs nothing installed. Here it looks at one namespace.")
+	if err := d.showScan(ctx, incident.GatewayNamespace); err != nil {
+		return err
+	}
 	say("Applying the policies in config/samples, with every rule in the mode Report. unjam writes nothing but its findings.")
 	if err := d.cluster.ApplyFile(ctx, "config/samples/report-only.yaml"); err != nil {
 		return err

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 )
 
@@ -46,5 +48,21 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 		}
 		block("$ kubectl " + command + "\n" + out)
 	}
+	return nil
+}
+
+// showScan prints a scan of a namespace that holds a jam.
+func (d *demo) showScan(ctx context.Context, namespace string) error {
+	binary, err := d.cluster.Unjam(ctx)
+	if err != nil {
+		return err
+	}
+	scan := exec.CommandContext(ctx, binary, "scan", "-n", namespace)
+	scan.Env = []string{"KUBECONFIG=" + d.cluster.Kubeconfig}
+	out, err := scan.CombinedOutput()
+	if scan.ProcessState.ExitCode() != 1 {
+		return errors.Join(fmt.Errorf("the scan did not report a jam: %s", out), err)
+	}
+	block("$ unjam scan -n " + namespace + "\n" + string(out))
 	return nil
 }

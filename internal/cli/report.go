@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/scan"
+	"github.com/unjam/unjam/internal/snapshot"
 	"github.com/unjam/unjam/internal/text"
 )
 
@@ -93,6 +95,17 @@ func (p page) jams(s *session, jams []scan.Jam, now time.Time) {
 // blindSpots shows what could not be looked at.
 func (p page) blindSpots(spots []scan.BlindSpot, damaged []error) {
 	const shown = 20
+	var undumped []string
+	spots = slices.DeleteFunc(slices.Clone(spots), func(spot scan.BlindSpot) bool {
+		lacking, ok := errors.AsType[*snapshot.NotDumpedError](spot.Cause)
+		if ok = ok && lacking.Kind.Kind == spot.What; ok {
+			undumped = append(undumped, spot.What)
+		}
+		return ok
+	})
+	if len(undumped) > 0 {
+		p.labelled(caution, "NOT SEEN  ", "the dump has no object of these kinds: %s", strings.Join(slices.Compact(undumped), ", "))
+	}
 	for _, spot := range spots[:min(len(spots), shown)] {
 		checks := make([]string, len(spot.Checks))
 		for i, id := range spot.Checks {

@@ -57,18 +57,19 @@ var _ = Describe("scan", func() {
 	})
 
 	It("gives the same answers from kubectl's output as from the cluster", func(ctx context.Context) {
+		Expect(stage.PausedTKGService(ctx)).To(Succeed())
 		must(stage.PausedPackage(ctx, namespace, namespace))
 		staleWidgets(ctx, 1, "size,colour")
 		const checks = " --check LeftPaused,StoredVersionStale -o json"
 		live := jamsIn(shell(ctx, "unjam scan"+checks))
 		Expect(live).To(ContainElements(HaveField("Spec.Target.Name", namespace), HaveField("Spec.Target.Name", widgets())))
 		for _, format := range []string{"json", "yaml"} {
-			dumped := shell(ctx, "kubectl get crds,packageinstalls,apps,tanzukubernetesreleases -A --show-managed-fields -o "+format+
+			dumped := shell(ctx, "kubectl get crds,packageinstalls,apps,tanzukubernetesreleases,klusterletaddonconfigs -A --show-managed-fields -o "+format+
 				" | KUBECONFIG=/dev/null unjam scan --from -"+checks)
 			Expect(jamsIn(dumped)).To(Equal(live))
 		}
 		Expect(shell(ctx, "kubectl get packageinstalls -n "+namespace+" -o yaml | unjam scan --from -")).To(
-			exitWith(2, namespace+" is paused", "NOT SEEN Deployment", "StoredVersionStranded (needs a cluster)"))
+			exitWith(2, namespace+" is paused", "NOT SEEN the dump has no object of these kinds:", " Deployment", "StoredVersionStranded (needs a cluster)"))
 	})
 
 	It("takes settings from a policy file, and rejects a mistyped one", func(ctx context.Context) {
