@@ -115,7 +115,8 @@ func (r *jamReconciler) Reconcile(ctx context.Context, c check.Case) (reconcile.
 	case errors.Is(ctx.Err(), context.Canceled):
 		return reconcile.Result{}, nil
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, repair.ErrOutdated):
-		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
+		// The wait grows, in case something answers so for good.
+		return reconcile.Result{RequeueAfter: min(max(l.now.Sub(known.stirred), 100*time.Millisecond), maxBlindRelook)}, nil
 	case err != nil:
 		if known.last.blind == nil {
 			log.FromContext(ctx).Info("Cannot tell", "cause", line(err.Error()))

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -97,6 +98,17 @@ var _ = Describe("A Jam", func() {
 
 		deploy(repository, kapp.ReconcileSucceeded)
 		awaitJam(repository, v1alpha1.ReasonCleared)
+	})
+
+	It("is Refused where the Namespace was removed by force, and every write answers 404", func(ctx context.Context) {
+		gone := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+		Expect(bed.Client.Delete(ctx, gone)).To(Succeed())
+		Expect(komega.Get(gone)()).To(Succeed())
+		gone.Spec.Finalizers = nil
+		Expect(bed.Client.SubResource("finalize").Update(ctx, gone)).To(Succeed())
+		Eventually(bed.Client.Patch).WithArguments(ctx, repository, client.MergeFrom(repository.DeepCopy())).Should(beNotFound)
+		createPolicy(ctx, "auto", rules(rule(v1alpha1.ModeAuto)))
+		awaitJam(repository, v1alpha1.ReasonRefused, "create the Namespace again")
 	})
 
 	It("has a valid name and a bounded status for the longest name and a quarter megabyte of text", func(ctx context.Context) {

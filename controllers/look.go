@@ -87,7 +87,7 @@ func (l *look) run(ctx context.Context) error {
 // readJams reads the case's Jams, and deletes those that have expired or that unjam would not have given their name.
 func (l *look) readJams(ctx context.Context) error {
 	var list v1alpha1.JamList
-	if err := l.client.List(ctx, &list, client.MatchingFields{caseIndex: l.Case.String()}); err != nil {
+	if err := l.client.List(ctx, &list, client.MatchingFields{caseIndex: l.String()}); err != nil {
 		return err
 	}
 	for _, jam := range list.Items {

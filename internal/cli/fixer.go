@@ -63,6 +63,12 @@ func newFixer(ctx context.Context, s *session, client *cluster.Client, o repairO
 		session: s, repairOptions: o, named: named, out: page{out: color.Output}, progress: page{out: color.Error},
 		executor: &repair.Executor{Client: client, Clock: clock.RealClock{}, Home: defaultHome, Budget: migrate.NewBudget(migrate.DefaultBudget)},
 	}
+	if _, err := client.Resolve(ctx, policyKind, ""); cluster.IsNotInstalled(err) {
+		// With no operator there is no off switch to honour, for someone who could not even read it.
+		if _, err := client.Get(ctx, cluster.Ref{Kind: cluster.Namespace, Name: defaultHome}, ""); err != nil {
+			f.executor.Home = ""
+		}
+	}
 	var installed []v1alpha1.RemediationPolicy
 	for object, err := range client.List(ctx, cluster.Query{Kind: policyKind}) {
 		// Someone who may not read the policies still has their own rights, and could make the same write with kubectl.

@@ -30,6 +30,12 @@ func IsAbsent(err error) bool {
 	return apierrors.IsNotFound(err) || IsNotInstalled(err)
 }
 
+// IsNamespaceGone reports whether err is the 404 of a write to an object that has outlived its Namespace.
+func IsNamespaceGone(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces"
+}
+
 // Right is something that RBAC can allow.
 type Right struct {
 	Verb        string

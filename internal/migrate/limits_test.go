@@ -6,11 +6,13 @@ import (
 
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
+
+	"github.com/unjam/unjam/internal/testbed/property"
 )
 
 func TestBudgetHoldsInEveryWindow(t *testing.T) {
 	const limit = 1000
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		budget, now := NewBudget(limit), time.Unix(0, 0)
 		var written []charge
 		for range 100 {

@@ -164,7 +164,7 @@ func blame(object cluster.Object, err error) error {
 	switch {
 	case !ok:
 		return err
-	case apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces":
+	case cluster.IsNamespaceGone(err):
 		return failure{object.Ref(), "its Namespace is gone, so nothing can write it; create the Namespace " + object.Namespace + " again"}
 	case apierrors.IsInvalid(err) && status.ErrStatus.Details != nil && len(invalidFields(status.ErrStatus.Details)) > 0:
 		// The server's own message would quote the object's values.

@@ -8,6 +8,8 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
+
+	"github.com/unjam/unjam/internal/testbed/property"
 )
 
 // specShape returns the shape of a kind whose spec has the given schema.
@@ -108,7 +110,7 @@ func TestLacksMissesNothing(t *testing.T) {
 		s.Type, s.XEmbeddedResource = "object", true
 		return s
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 50 {
 			oldSpec := drawSchema(t, 2)
 			old, storage := root(oldSpec), root(drawSchema(t, 2))

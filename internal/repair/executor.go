@@ -86,6 +86,8 @@ func (e *Executor) write(ctx context.Context, object *cluster.Meta, request clus
 	}
 	rejections := []func(error) bool{apierrors.IsForbidden, apierrors.IsInvalid, apierrors.IsBadRequest, apierrors.IsRequestEntityTooLargeError}
 	switch {
+	case cluster.IsNamespaceGone(err):
+		return refused("its Namespace was removed by force, so nothing can write %s; create the Namespace again", object.Ref())
 	case apierrors.IsConflict(err) || cluster.IsAbsent(err):
 		return ErrOutdated
 	case slices.ContainsFunc(rejections, func(is func(error) bool) bool { return is(err) }):

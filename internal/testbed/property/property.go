@@ -16,9 +16,14 @@ const seed = 1
 // Holds returns the body of a spec that checks a property on generated cases.
 func Holds(property func(*rapid.T, gomega.Gomega)) func() {
 	return func() {
-		if given := flag.Lookup("rapid.seed").Value; given.String() == "0" {
-			gomega.Expect(given.Set(strconv.Itoa(seed))).To(gomega.Succeed())
-		}
-		rapid.Check(ginkgo.GinkgoT(), func(t *rapid.T) { property(t, gomega.NewWithT(t)) })
+		Check(ginkgo.GinkgoT(), func(t *rapid.T) { property(t, gomega.NewWithT(t)) })
 	}
+}
+
+// Check is rapid.Check with the seed.
+func Check(t rapid.TB, property func(*rapid.T)) {
+	if given := flag.Lookup("rapid.seed").Value; given.String() == "0" {
+		_ = given.Set(strconv.Itoa(seed)) // It is a number.
+	}
+	rapid.Check(t, property)
 }
