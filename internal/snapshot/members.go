@@ -25,6 +25,30 @@ func editMembers(raw []byte, edit func(name string, value []byte) []byte) []byte
 	return append(edited, '}')
 }
 
+// fieldOf returns the text of the scalar at a path in valid JSON, as a field selector sees it.
+func fieldOf(raw []byte, path []string) string {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient)
+	for _, name := range path {
+		if open, _ := decoder.ReadToken(); open.Kind() != '{' || !seekMember(decoder, name) {
+			return ""
+		}
+	}
+	if value, _ := decoder.ReadToken(); value.Kind() != 'n' {
+		return value.String()
+	}
+	return ""
+}
+
+func seekMember(decoder *jsontext.Decoder, name string) bool {
+	for decoder.PeekKind() == '"' {
+		if token, _ := decoder.ReadToken(); token.String() == name {
+			return true
+		}
+		_ = decoder.SkipValue()
+	}
+	return false
+}
+
 // appendMember adds to a JSON object that is still open.
 func appendMember(object []byte, name string, value []byte) []byte {
 	if len(object) > 1 {

@@ -1,149 +1,109 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
 	"hash/crc32"
+	"hash/maphash"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"unique"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-// entry is what is kept of an object outside the store: enough to find it, and to choose between its copies.
-type entry struct {
-	name            string
-	labels          labelList
-	span            span
-	checksum        uint32
-	resourceVersion uint64
-}
-
-func newEntry(object cluster.Object, stored *store) entry {
-	raw := trim(object)
-	e := entry{name: object.Name, span: stored.add(raw), checksum: crc32.ChecksumIEEE(raw)}
-	e.resourceVersion, _ = strconv.ParseUint(object.ResourceVersion, 10, 64) // A copy without one is the oldest.
-	e.labels = make(labelList, 0, len(object.Labels))
-	for key, value := range object.Labels {
-		e.labels = append(e.labels, label{unique.Make(key), unique.Make(value)})
-	}
-	return e
-}
-
-// labelList is labels.Labels in a fraction of the memory of a map.
-type labelList []label
-
-type label struct {
-	key, value unique.Handle[string]
-}
-
-func (l labelList) Lookup(key string) (string, bool) {
-	for _, label := range l {
-		if label.key.Value() == key {
-			return label.value.Value(), true
-		}
-	}
-	return "", false
-}
-
-func (l labelList) Has(key string) bool {
-	_, ok := l.Lookup(key)
-	return ok
-}
-
-func (l labelList) Get(key string) string {
-	value, _ := l.Lookup(key)
-	return value
-}
-
-// shelf holds the objects of one kind in one namespace.
+// shelf indexes the objects of one kind in one namespace.
 type shelf struct {
 	entries []entry
+	// names holds the entries' names end to end.
+	names []byte
 
 	mutex sync.Mutex
-	// byField maps a field's path to its values, and those to entries. A field is indexed when it is first selected on.
-	byField map[string]map[string][]*entry
+	// fields maps a field's path to the hash of its value in each entry. A field is added when it is first selected on.
+	fields map[string][]uint64
+}
+
+// entry is enough to find an object, and to choose between its copies. A large dump has half a million, so it is small
+// and has no pointer for the garbage collector to follow.
+type entry struct {
+	resourceVersion    uint64
+	nameStart, nameEnd uint32
+	labels             labelsID
+	checksum           uint32
+	span               span
+}
+
+var fieldSeed = maphash.MakeSeed()
+
+func newShelf() *shelf {
+	return &shelf{fields: map[string][]uint64{}}
+}
+
+func (s *shelf) add(object cluster.Object, labels labelsID, stored span) {
+	version, _ := strconv.ParseUint(object.ResourceVersion, 10, 64) // A copy without one is the oldest.
+	start := len(s.names)
+	s.names = append(s.names, object.Name...)
+	s.entries = append(s.entries, entry{version, uint32(start), uint32(len(s.names)), labels, crc32.ChecksumIEEE(object.Raw), stored})
+}
+
+func (s *shelf) name(e entry) []byte {
+	return s.names[e.nameStart:e.nameEnd]
 }
 
 // arrange sorts the entries by name, and keeps the newest copy of each. Among equals it keeps the fullest, and failing
-// that any that does not depend on the order of reading.
+// that goes by checksum, so that the order of reading never matters.
 func (s *shelf) arrange() {
 	slices.SortFunc(s.entries, func(a, b entry) int {
-		return cmp.Or(strings.Compare(a.name, b.name), cmp.Compare(b.resourceVersion, a.resourceVersion),
+		return cmp.Or(bytes.Compare(s.name(a), s.name(b)), cmp.Compare(b.resourceVersion, a.resourceVersion),
 			cmp.Compare(b.span.size, a.span.size), cmp.Compare(a.checksum, b.checksum))
 	})
-	s.entries = slices.CompactFunc(s.entries, func(a, b entry) bool { return a.name == b.name })
+	s.entries = slices.CompactFunc(s.entries, func(a, b entry) bool { return bytes.Equal(s.name(a), s.name(b)) })
+	// Cloning gives back the room to grow.
+	s.entries, s.names = slices.Clone(s.entries), slices.Clone(s.names)
 }
 
-func (s *shelf) find(name string) (*entry, bool) {
-	i, ok := slices.BinarySearchFunc(s.entries, name, func(e entry, name string) int { return strings.Compare(e.name, name) })
+func (s *shelf) find(name string) (entry, bool) {
+	i, ok := slices.BinarySearchFunc(s.entries, []byte(name), func(e entry, name []byte) int { return bytes.Compare(s.name(e), name) })
 	if !ok {
-		return nil, false
+		return entry{}, false
 	}
-	return &s.entries[i], true
+	return s.entries[i], true
 }
 
-// selected returns the entries that a query's selectors match, in order.
-func (s *shelf) selected(query cluster.Query, cursor *cursor) []*entry {
-	var selected []*entry
-	keep := func(e *entry) {
-		if query.Labels == nil || query.Labels.Matches(&e.labels) {
-			selected = append(selected, e)
-		}
+// matching returns the entries whose fields have the given values, in order.
+func (s *shelf) matching(selector fields.Set, cursor *cursor) []entry {
+	if len(selector) == 0 {
+		return s.entries
 	}
-	if len(query.Fields) == 0 {
-		for i := range s.entries {
-			keep(&s.entries[i])
-		}
-		return selected
+	type term struct {
+		hashes []uint64
+		wanted uint64
 	}
-	matches := s.matching(query.Fields, cursor)
-	for _, e := range slices.MinFunc(matches, func(a, b []*entry) int { return len(a) - len(b) }) {
-		if !slices.ContainsFunc(matches, func(others []*entry) bool { return !includes(others, e) }) {
-			keep(e)
-		}
-	}
-	return selected
-}
-
-func includes(sorted []*entry, e *entry) bool {
-	_, ok := slices.BinarySearchFunc(sorted, e, func(a, b *entry) int { return strings.Compare(a.name, b.name) })
-	return ok
-}
-
-// matching returns, for each field, the entries that have its value.
-func (s *shelf) matching(selector fields.Set, cursor *cursor) [][]*entry {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	var matches [][]*entry
+	var terms []term
 	for path, value := range selector {
-		if s.byField[path] == nil {
-			s.index(path, cursor)
+		terms = append(terms, term{s.hashesOf(path, cursor), maphash.String(fieldSeed, value)})
+	}
+	var matches []entry
+	for i, e := range s.entries {
+		if !slices.ContainsFunc(terms, func(t term) bool { return t.hashes[i] != t.wanted }) {
+			matches = append(matches, e)
 		}
-		matches = append(matches, s.byField[path][value])
 	}
 	return matches
 }
 
-func (s *shelf) index(path string, cursor *cursor) {
-	index := map[string][]*entry{}
-	for i := range s.entries {
-		var content map[string]any
-		_ = cluster.Unmarshal(cursor.read(s.entries[i].span), &content) // It has been parsed before.
-		value := ""
-		if found, _, _ := unstructured.NestedFieldNoCopy(content, strings.Split(path, ".")...); found != nil {
-			value = fmt.Sprint(found)
+func (s *shelf) hashesOf(path string, cursor *cursor) []uint64 {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.fields[path] == nil {
+		hashes, names := make([]uint64, len(s.entries)), strings.Split(path, ".")
+		for i, e := range s.entries {
+			hashes[i] = maphash.String(fieldSeed, fieldOf(cursor.view(e.span), names))
 		}
-		index[value] = append(index[value], &s.entries[i])
+		s.fields[path] = hashes
 	}
-	if s.byField == nil {
-		s.byField = map[string]map[string][]*entry{}
-	}
-	s.byField[path] = index
+	return s.fields[path]
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"runtime/debug"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,8 +18,14 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-// backlog is how many objects reading may be ahead of storing, which runs beside it.
-const backlog = 64
+const (
+	// backlog is how many objects reading may be ahead of storing, which runs beside it.
+	backlog = 16
+	// By default the heap may grow to twice what is live. From manyObjects on, that is a lot of memory, while collecting
+	// more often costs little, since nearly all of it is free of pointers.
+	manyObjects    = 100_000
+	tightGCPercent = 30
+)
 
 // Snapshot is a cluster.Reader over dumps. It is safe for concurrent use.
 //
@@ -28,6 +35,7 @@ type Snapshot struct {
 	Damaged []error
 
 	store    store
+	labels   labelTable
 	shelves  map[cluster.Kind]map[string]*shelf
 	coverage *coverage
 }
@@ -35,17 +43,27 @@ type Snapshot struct {
 var _ cluster.Reader = (*Snapshot)(nil)
 
 // Open reads the dumps at the given paths, as Walk does. Of several copies of an object it keeps the newest.
+// A large dump makes it tighten the garbage collector, for the whole process.
 func Open(ctx context.Context, paths []string, stdin io.Reader) (*Snapshot, error) {
-	s := &Snapshot{shelves: map[cluster.Kind]map[string]*shelf{}, coverage: newCoverage()}
+	s := &Snapshot{
+		labels:   labelTable{ids: map[packedLabels]labelsID{}},
+		shelves:  map[cluster.Kind]map[string]*shelf{},
+		coverage: newCoverage(),
+	}
 	objects := make(chan cluster.Object, backlog)
 	var err error
 	go func() {
 		defer close(objects)
 		err = s.read(ctx, paths, stdin, objects)
 	}()
+	count := 0
 	for object := range objects {
 		s.add(object)
+		if count++; count == manyObjects {
+			debug.SetGCPercent(tightGCPercent)
+		}
 	}
+	s.labels.ids = nil
 	if err != nil {
 		return nil, err
 	}
@@ -85,10 +103,10 @@ func (s *Snapshot) add(object cluster.Object) {
 		s.shelves[ref.Kind] = map[string]*shelf{}
 	}
 	if s.shelves[ref.Kind][ref.Namespace] == nil {
-		s.shelves[ref.Kind][ref.Namespace] = &shelf{}
+		s.shelves[ref.Kind][ref.Namespace] = newShelf()
 	}
-	shelf := s.shelves[ref.Kind][ref.Namespace]
-	shelf.entries = append(shelf.entries, newEntry(object, &s.store))
+	object.Raw = trim(object)
+	s.shelves[ref.Kind][ref.Namespace].add(object, s.labels.add(object.Labels), s.store.add(object.Raw))
 }
 
 // Get implements cluster.Reader.
@@ -114,7 +132,10 @@ func (s *Snapshot) List(ctx context.Context, query cluster.Query) iter.Seq2[clus
 		}
 		cursor := s.store.cursor()
 		for _, shelf := range s.shelvesOf(query.Kind, query.Namespace) {
-			for _, selected := range shelf.selected(query, cursor) {
+			for _, selected := range shelf.matching(query.Fields, cursor) {
+				if !s.labels.matches(selected.labels, query.Labels) {
+					continue
+				}
 				object, err := load(selected, cursor, query.Version)
 				if err == nil {
 					err = ctx.Err()
@@ -142,7 +163,7 @@ func (s *Snapshot) shelvesOf(kind cluster.Kind, namespace string) []*shelf {
 }
 
 // load fails for any version but the one that was dumped, since only a cluster can convert.
-func load(e *entry, cursor *cursor, version string) (cluster.Object, error) {
+func load(e entry, cursor *cursor, version string) (cluster.Object, error) {
 	object, err := cluster.Parse(cursor.read(e.span), metav1.TypeMeta{})
 	if err == nil && version != "" && version != object.GroupVersionKind().Version {
 		return cluster.Object{}, &NotDumpedError{Kind: object.Ref().Kind, Version: version}

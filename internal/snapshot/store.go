@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -8,7 +9,7 @@ import (
 
 // blockSize weighs memory against the time to fetch one object. Neighbours in a dump are so alike that a block
 // compresses several times better than its objects would one by one.
-const blockSize = 128 << 10
+const blockSize = 64 << 10
 
 // Neither constructor fails on these options.
 var (
@@ -40,7 +41,7 @@ func (s *store) add(content []byte) span {
 	added := span{int32(len(s.blocks)), int32(len(s.open)), int32(len(content))}
 	if s.open = append(s.open, content...); len(s.open) >= blockSize {
 		s.scratch = compressor().EncodeAll(s.open, s.scratch[:0])
-		s.blocks, s.open = append(s.blocks, append([]byte(nil), s.scratch...)), s.open[:0]
+		s.blocks, s.open = append(s.blocks, bytes.Clone(s.scratch)), s.open[:0]
 	}
 	return added
 }
@@ -58,6 +59,11 @@ func (s *store) cursor() *cursor {
 
 // read returns bytes that stay valid, and that the caller may change.
 func (c *cursor) read(at span) []byte {
+	return bytes.Clone(c.view(at))
+}
+
+// view returns bytes that are valid until the cursor is next used.
+func (c *cursor) view(at span) []byte {
 	content := c.store.open
 	if int(at.block) < len(c.store.blocks) {
 		if c.block != at.block {
@@ -68,5 +74,5 @@ func (c *cursor) read(at span) []byte {
 		}
 		c.block, content = at.block, c.content
 	}
-	return append([]byte(nil), content[at.start:at.start+at.size]...)
+	return content[at.start : at.start+at.size]
 }

@@ -21,7 +21,9 @@ var (
 // trim returns an object without what no check reads. It may overwrite the object's Raw.
 func trim(object cluster.Object) []byte {
 	raw := jsontext.Value(object.Raw)
-	_ = raw.Compact() // It has been parsed, so it is valid.
+	if bytes.IndexByte(raw, '\n') >= 0 {
+		_ = raw.Compact() // It has been parsed, so it is valid.
+	}
 	switch object.Ref().Kind {
 	case cluster.Pod, replicaSet, event:
 		if len(object.ManagedFields) > 0 {
