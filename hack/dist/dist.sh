@@ -47,8 +47,10 @@ done
 
 kubectl kustomize config/default | sed "s|image: unjam:latest|image: $KO_DOCKER_REPO:$VERSION|" >"$DIST/install.yaml"
 
+# ko also reads the path as the name of an image, so it cannot have capitals, as a temporary one would.
+rm -rf bin/image
 bin/ko build --bare --push=false --sbom=none --image-user=65532:65532 --tags="$VERSION" --platform="$IMAGE_PLATFORMS" \
-  --oci-layout-path="$work/image" . >/dev/null
-tar -cf "$DIST/unjam_${VERSION}_image.oci.tar" -C "$work/image" .
+  --oci-layout-path=bin/image . >/dev/null
+tar -cf "$DIST/unjam_${VERSION}_image.oci.tar" -C bin/image .
 
 (cd "$DIST" && shasum -a 256 unjam_* unjam.yaml install.yaml >checksums.txt)
