@@ -125,7 +125,7 @@ var _ = Describe("Properties", func() {
 			"args":     []any{"--v=2", "-c", "100m", "10.0.0.1", "0b1f2c3d-0000-4000-8000-000000000000", 8080, true, nil, []any{}, []any{"nested"}},
 			"quoted":   []any{"true", "1", "", "2026-01-02T03:04:05Z", "it's: " + long, "tab\tand \n" + long + " " + long},
 			"folded":   long + "ends",
-			"literal":  []any{"line\n\n\tindented\n", "no\nfinal newline"},
+			"literal":  []any{"line\n\n\tindented\n", "no\nfinal newline", "two\n\n", " leading\nspace", "\nleading newline"},
 		}
 		quick, ok := appendBlockYAML(nil, []byte(asYAML(content)))
 		Expect(ok).To(BeTrue())

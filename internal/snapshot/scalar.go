@@ -14,8 +14,8 @@ func (b *block) scalar(first []byte, parent int) {
 		b.out = append(b.out, first...)
 		b.advance()
 		return
-	case string(first) == "|" || string(first) == "|-":
-		b.literal(parent, len(first) == 1)
+	case first[0] == '|':
+		b.literal(first[1:], parent)
 	case first[0] == '"' || first[0] == '\'':
 		b.quoted(first[0], first[1:], parent)
 	case startsPlain(first):
@@ -98,25 +98,33 @@ func (b *block) quoted(quote byte, line []byte, parent int) {
 	}
 }
 
-// literal reads the lines below "|" as they are. The first of them sets the indentation.
-func (b *block) literal(parent int, finalNewline bool) {
+// literal reads the lines below "|" as they are. Its header may give their indentation, which is otherwise that of the
+// first, and then say to drop (-) or keep (+) all the final newlines, instead of all but one.
+func (b *block) literal(header []byte, parent int) {
 	indent := indentOf(b.rest)
-	if indent <= parent || b.rest[indent] == '\n' || b.rest[indent] == '\t' {
+	if len(header) > 0 && header[0] >= '1' && header[0] <= '9' {
+		indent, header = parent+int(header[0]-'0'), header[1:]
+	} else if indent <= parent || b.rest[indent] == '\n' || b.rest[indent] == '\t' {
 		b.decline()
-		return
 	}
-	for breaks := 0; len(b.rest) > 0; breaks++ {
+	breaks := 0
+	for ; len(b.rest) > 0; breaks++ {
 		line, rest := cutLine(b.rest)
-		spaces := indentOf(line[:min(len(line), indent)])
-		if spaces < indent && spaces < len(line) {
+		if spaces := indentOf(line); spaces < indent && spaces < len(line) {
 			break
 		}
 		if b.rest = rest; len(line) > indent {
 			b.text, breaks = append(appendNewlines(b.text, breaks), line[indent:]...), 0
 		}
 	}
-	if finalNewline {
-		b.text = append(b.text, '\n')
+	switch string(header) {
+	case "":
+		b.text = appendNewlines(b.text, min(len(b.text), 1))
+	case "+":
+		b.text = appendNewlines(b.text, breaks)
+	case "-":
+	default:
+		b.decline()
 	}
 	b.advance()
 }

@@ -24,7 +24,7 @@ const (
 	// By default the heap may grow to twice what is live. From manyObjects on, that is a lot of memory, while collecting
 	// more often costs little, since nearly all of it is free of pointers.
 	manyObjects    = 100_000
-	tightGCPercent = 30
+	tightGCPercent = 20
 )
 
 // Snapshot is a cluster.Reader over dumps. It is safe for concurrent use.

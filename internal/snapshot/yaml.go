@@ -65,7 +65,7 @@ func (f *file) readYAML(in *bufio.Reader) error {
 			// Files that were joined keep their byte order marks.
 			s.add(bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF")))
 		}
-		if line = line[:0]; err != nil {
+		if line = line[:0]; errors.Is(err, io.EOF) {
 			s.endDocument()
 			return nil
 		}
