@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +46,10 @@ cluster-info dump, a must-gather or a support bundle, packed or not.`,
   unjam scan --from must-gather.tar.gz
   kubectl get crds,deployments -A -o yaml | unjam scan --from -`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return o.run(command.Context(), s) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			signal.Reset(os.Interrupt) // There is nothing to wind up, and a read from a terminal could not be cancelled.
+			return o.run(command.Context(), s)
+		},
 	}
 	o.addFlags(command)
 	flags := command.Flags()
