@@ -9,8 +9,9 @@ export IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 
 .PHONY: build test demo bench generate verify lint image dist push deploy
 
+# The tag lets the linker drop unused code, as it does where cgo is off.
 build: ## Build bin/unjam
-	go build -o bin/unjam .
+	go build -tags=kustomize_disable_go_plugin_support -o bin/unjam .
 
 test: ## Run every test, one control plane at a time
 	go test -p 1 -timeout 30m ./...
@@ -21,7 +22,7 @@ demo: ## Stage five incidents on a throwaway control plane, and repair them; KEE
 	@bin/demo $(if $(KEEP),-keep)
 
 bench: ## Run the benchmarks
-	cd hack/bench && go run . migration && go run . scale
+	cd hack/bench && go run . migration && go run . scale && go run . dump
 
 generate: bin/controller-gen bin/crd-ref-docs ## Write the generated code, manifests and API reference
 	bin/controller-gen object crd rbac:roleName=unjam paths='{./api/...,./controllers/...,./internal/check/...}' \
