@@ -70,12 +70,8 @@ func (j Jam) Record(now time.Time) v1alpha1.Jam {
 	return *jam
 }
 
-// chain finds each jam's causes, and puts it after the nearest of them. Otherwise it keeps the order.
-func chain(jams []Jam, rules *policy.Set) []Jam {
-	chains := check.Chains{}
-	for _, jam := range jams {
-		chains.Add(jam.Link(jam.Case))
-	}
+// order finds each jam's causes, and puts it after the nearest of them. Otherwise it keeps the order.
+func order(jams []Jam, chains check.Chains, rules *policy.Set) []Jam {
 	effects := map[check.Case][]Jam{}
 	for _, jam := range jams {
 		var nearest check.Case // The roots go under no case at all.

@@ -51,13 +51,14 @@ type BlindSpot struct {
 func (s Scanner) Run(ctx context.Context) (Report, error) {
 	witnesses, blind := s.findSuspects(ctx)
 	report := Report{Blind: blind}
+	failures := map[check.Case]error{}
 	var mutex sync.Mutex
 	each(maps.Keys(witnesses), func(c check.Case) {
 		jam, err := s.diagnose(ctx, c, witnesses[c])
 		mutex.Lock()
 		defer mutex.Unlock()
 		if err != nil {
-			report.Blind = append(report.Blind, BlindSpot{[]check.ID{c.Check}, c.Target.String(), err})
+			failures[c] = err
 		} else if jam != nil {
 			report.Jams = append(report.Jams, *jam)
 		}
@@ -65,7 +66,17 @@ func (s Scanner) Run(ctx context.Context) (Report, error) {
 	slices.SortFunc(report.Jams, func(a, b Jam) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Case.String(), b.Case.String()))
 	})
-	report.Jams = chain(report.Jams, s.Rules)
+	chains := check.Chains{}
+	for _, jam := range report.Jams {
+		chains.Add(jam.Link(jam.Case))
+	}
+	report.Jams = order(report.Jams, chains, s.Rules)
+	for c, err := range failures {
+		// What cannot be read because of a jam that is reported is one more of its symptoms.
+		if len(chains.Causes(c, s.Rules.Info)) == 0 {
+			report.Blind = append(report.Blind, BlindSpot{[]check.ID{c.Check}, c.Target.String(), err})
+		}
+	}
 	slices.SortFunc(report.Blind, func(a, b BlindSpot) int {
 		return cmp.Or(cmp.Compare(a.What, b.What), cmp.Compare(a.Checks[0].String(), b.Checks[0].String()))
 	})

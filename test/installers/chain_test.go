@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
@@ -55,22 +56,35 @@ func serveConversion() string {
 }
 
 var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and once it is back the upgrade completes", func(ctx context.Context) {
+	runHelmController(ctx)
+	chart := create(ctx, `{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmChart, metadata: {name: widgets, labels: {%s}},
+ spec: {chart: widgets, interval: 10m, sourceRef: {kind: HelmRepository, name: charts}}}`, realFlux)
+	release := create(ctx, `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: widgets, labels: {%s}},
+ spec: {interval: 10m, chartRef: {kind: HelmChart, name: widgets}}}`, realFlux)
+	const manifest = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.%s},
+ spec: {group: %[1]s, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [%s], conversion: %s}}`
+	crd, conversion := parse(manifest, widgetGroup, "", "{}"), serveConversion()
+	upgrade := func(chartVersion, versions, conversion, outcome string) {
+		GinkgoHelper()
+		publish(ctx, chart, chartVersion, string(must(yaml.Marshal(parse(manifest, widgetGroup, versions, conversion)))))
+		Eventually(fieldOf(release, "status", "history"), time.Minute).Should(ContainElement(And(
+			HaveKeyWithValue("chartVersion", chartVersion), HaveKeyWithValue("status", outcome),
+		)))
+	}
+
 	By("storing widgets in v1, and then making v2 the storage version")
-	crd := parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.%s},
- spec: {group: %[1]s, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [%s]}}`, widgetGroup, version("v1", true))
-	Expect(bed.Client.Create(ctx, crd)).To(Succeed())
+	upgrade("1.0.0", version("v1", true), "{strategy: None}", "deployed")
 	Expect(bed.WaitForCRD(ctx, crd.GetName())).To(Succeed())
 	for i := range 3 {
 		create(ctx, "{apiVersion: %s/v1, kind: Widget, metadata: {name: widget-%d}, spec: {size: %[2]d}}", widgetGroup, i)
 	}
-	change(ctx, crd, "spec: {versions: [%s, %s], conversion: %s}", version("v1", false), version("v2", true), serveConversion())
+	upgrade("2.0.0", version("v1", false)+", "+version("v2", true), conversion, "deployed")
 	Expect(bed.Backdate(ctx, crd, time.Hour)).To(Succeed())
 
 	By("releasing a chart that drops v1")
-	flux := helmRelease(ctx, func(ctx context.Context) error {
-		return bed.Client.Patch(ctx, crd.DeepCopy(), merge("spec: {versions: [%s]}", version("v2", true)))
-	})
-	webhook, stale, failed := jamOf(v1alpha1.WebhookUnreachable, crd), jamOf(v1alpha1.StoredVersionStale, crd), jamOf(v1alpha1.InstallFailed, flux.release)
+	upgrade("3.0.0", version("v2", true), conversion, "failed")
+	Eventually(fieldOf(release, "status", "conditions")).Should(ContainElement(HaveKeyWithValue("reason", "RetriesExceeded")))
+	webhook, stale, failed := jamOf(v1alpha1.WebhookUnreachable, crd), jamOf(v1alpha1.StoredVersionStale, crd), jamOf(v1alpha1.InstallFailed, release)
 	enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed, v1alpha1.StoredVersionStale, v1alpha1.WebhookUnreachable)
 
 	By("finding the chain")
@@ -81,8 +95,7 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	Eventually(failed).Should(waitForRoot)
 
 	tree, err := unjam(ctx, "scan")
-	Expect(err).To(MatchError("exit status 2"), "while the widgets cannot be listed, one check is blind")
-	Expect(tree).To(MatchRegexp(`NOT SEEN +CustomResourceDefinition widgets\S+ for\s+StoredVersionStranded`))
+	Expect(err).To(MatchError("exit status 1"))
 	Expect(tree).To(MatchRegexp(`(?s)BLOCKING +WebhookUnreachable.*\n└─ which causes\n +BLOCKING +StoredVersionStale.*\n   └─ which causes\n +BLOCKING +InstallFailed`))
 	Consistently(writesTo("widgets", "customresourcedefinitions", "helmreleases")).Should(BeEmpty())
 	Expect(bed.Requests(testbed.OperatorUser)).NotTo(ContainElement(HaveField("Resource", "widgets")), "a migration has started")
@@ -92,7 +105,13 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	Eventually(failed, time.Minute).Should(be(v1alpha1.ReasonRepaired))
 	Eventually(stale).Should(be(v1alpha1.ReasonRepaired))
 	Expect(webhook()).To(be(v1alpha1.ReasonCleared))
-	Expect(flux.upgrades.Load()).To(BeEquivalentTo(2))
+	Expect(fieldOf(release, "status", "history")()).To(ContainElement(And(
+		HaveKeyWithValue("chartVersion", "3.0.0"), HaveKeyWithValue("status", "deployed"), HaveKeyWithValue("version", BeEquivalentTo(4)),
+	)), "it took one retry")
 	Expect(fieldOf(crd, "spec", "versions")()).To(ConsistOf(HaveKeyWithValue("name", "v2")))
 	Expect(bed.StoredVersions(ctx, widgetGroup, "widgets")).To(Equal(map[string]int{widgetGroup + "/v2": 3}))
+
+	By("lifting a suspension, as the real controller sees it")
+	change(ctx, release, "spec: {suspend: true}")
+	Expect(unjam(ctx, "fix", "--yes", "--timeout=30s", "-n", namespace, "helmrelease/widgets")).To(ContainSubstring("Resolved 1 of 1"))
 })

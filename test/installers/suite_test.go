@@ -1,5 +1,6 @@
 // Package installers tests the checks on failing installers: the built binary, under its own ServiceAccount and its
-// guards, on Flux's and OLM's real CRDs. The specs play those projects' controllers, as their source has them.
+// guards, on Flux's and OLM's real CRDs. One spec runs the real helm-controller. The others play those projects'
+// controllers, as their source has them.
 package installers
 
 import (
@@ -33,7 +34,11 @@ func TestInstallers(t *testing.T) {
 }
 
 var upstreamCRDs = map[string][]string{
-	"github.com/fluxcd/helm-controller@v1.4.3": {"config/crd/bases/helm.toolkit.fluxcd.io_helmreleases.yaml"},
+	"github.com/fluxcd/source-controller@v1.7.0": {
+		"config/crd/bases/source.toolkit.fluxcd.io_helmcharts.yaml",
+		"config/crd/bases/source.toolkit.fluxcd.io_ocirepositories.yaml",
+	},
+	helmControllerModule: {"config/crd/bases/helm.toolkit.fluxcd.io_helmreleases.yaml"},
 	olm.Module: {
 		"crds/operators.coreos.com_subscriptions.yaml",
 		"crds/operators.coreos.com_installplans.yaml",

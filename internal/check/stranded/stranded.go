@@ -29,6 +29,7 @@ func (Check) Info() check.Info {
 		Targets:  []cluster.Kind{cluster.CRD},
 		After:    time.Minute,
 		Deadline: time.Minute,
+		CausedBy: []v1alpha1.CheckName{v1alpha1.WebhookUnreachable},
 		OptIn:    true,
 		LiveOnly: true,
 	}
