@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -63,6 +64,9 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	}
 	live, err := cluster.New(restConfig)
 	if err != nil {
+		return err
+	}
+	if err := giveUpUnguardedRights(logr.NewContext(ctx, mgr.GetLogger()), live); err != nil {
 		return err
 	}
 	core, err := corev1client.NewForConfigAndClient(restConfig, mgr.GetHTTPClient())

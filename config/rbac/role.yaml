@@ -234,6 +234,14 @@ rules:
   - watch
 - apiGroups:
   - rbac.authorization.k8s.io
+  resourceNames:
+  - unjam-repairs
+  resources:
+  - clusterrolebindings
+  verbs:
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
   resources:
   - rolebindings
   - roles

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,7 +16,8 @@ import (
 )
 
 func newGrant(s *session) *cobra.Command {
-	return &cobra.Command{
+	var unguarded bool
+	command := &cobra.Command{
 		Use:   "grant [GROUP | GROUP/RESOURCE | CHECK | Custom/RULE]...",
 		Short: "Print the RBAC, and its guard, for more API groups",
 		Long: `Print the RBAC, and its guard, that the operator needs for more API groups.
@@ -55,9 +57,27 @@ grant prints what every Forbidden Jam and every blind check is waiting for.
 			if err != nil {
 				return err
 			}
-			return grant.Print(command.OutOrStdout(), append(objects, forRules...))
+			if objects = append(objects, forRules...); unguarded {
+				objects = slices.DeleteFunc(objects, grant.IsGuard)
+			}
+			if slices.ContainsFunc(objects, grant.IsGuard) && cannotGuard(command.Context(), s) {
+				return errors.New("this cluster has no ValidatingAdmissionPolicy, so nothing would confine these write rights; --unguarded grants them all the same")
+			}
+			return grant.Print(command.OutOrStdout(), objects)
 		},
 	}
+	command.Flags().BoolVar(&unguarded, "unguarded", false, "leave out the guard, for Kubernetes before 1.30")
+	return command
+}
+
+// cannotGuard is false where no cluster answers, since a grant can be written for Git with none at hand.
+func cannotGuard(ctx context.Context, s *session) bool {
+	client, err := s.connect(ctx)
+	if err != nil {
+		return false
+	}
+	guardable, err := grant.Guardable(ctx, client)
+	return err == nil && !guardable
 }
 
 // needy is a Jam or a RemediationPolicy.

@@ -22,6 +22,9 @@ import (
 // ServiceAccount is the name of the operator's.
 const ServiceAccount = "unjam"
 
+// DefaultName is that of the role, the binding and the guard for the write rights of config/default.
+const DefaultName = "unjam-repairs"
+
 // core stands for the API group whose name is empty.
 const core = "core"
 
@@ -113,7 +116,7 @@ func (g Grant) Objects(namespace string) []runtime.Object {
 
 // Default returns the write rights of config/default.
 func Default(namespace string) []runtime.Object {
-	return objects("unjam-repairs", namespace,
+	return objects(DefaultName, namespace,
 		rule("packaging.carvel.dev", []string{"packageinstalls", "packagerepositories"}, "patch"),
 		rule("kappctrl.k14s.io", []string{"apps"}, "patch"),
 		rule(cluster.CRD.Group, []string{"customresourcedefinitions/status"}, "patch"),
