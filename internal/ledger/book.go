@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -18,14 +19,15 @@ const (
 	// pinnedMemory bounds how long a Jam stays given up, so that forgotten ones cannot fill the ledger.
 	pinnedMemory = 90 * 24 * time.Hour
 
-	// With these bounds a full ledger stays under a ConfigMap's megabyte.
-	maxEntries = 1000
+	// maxBytes is a little under what a ConfigMap holds. That is about 2,000 attempts.
+	maxBytes   = 900 << 10
 	maxMessage = 240
-	maxValue   = 80
+	// maxValue holds any object's name.
+	maxValue = 512
 )
 
 // ErrFull says that no attempt can be recorded, and so none may start, until older ones expire.
-var ErrFull = errors.New("the ledger holds its limit of 1000 attempts")
+var ErrFull = errors.New("the ledger of attempts is full")
 
 // Entry is one attempt. Its Jam and its time identify it.
 type Entry struct {
@@ -119,9 +121,6 @@ func (b Book) History(jam string, now time.Time) policy.History {
 
 // Reserve adds an attempt that is about to start.
 func (b *Book) Reserve(entry Entry, now time.Time) error {
-	if len(*b) >= maxEntries {
-		return ErrFull
-	}
 	entry.Result, entry.Time = v1alpha1.AttemptStarted, metav1.NewTime(now).Rfc3339Copy()
 	if last := b.Last(entry.Jam); last != nil && !entry.Time.After(last.Time.Time) {
 		entry.Time = metav1.NewTime(last.Time.Add(time.Second))
@@ -131,7 +130,12 @@ func (b *Book) Reserve(entry Entry, now time.Time) error {
 	for field, value := range before {
 		entry.Before[field] = text.Line(value, maxValue)
 	}
-	*b = append(*b, entry)
+	// An open attempt must still fit once it has its result, whose every byte JSON may turn into six.
+	grown := append(slices.Clone(*b), entry)
+	if encoded, _ := json.Marshal(grown); len(encoded)+6*maxMessage*len(grown.AllOpen()) > maxBytes {
+		return ErrFull
+	}
+	*b = grown
 	return nil
 }
 
