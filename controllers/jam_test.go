@@ -11,6 +11,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
@@ -106,7 +107,7 @@ var _ = Describe("A Jam", func() {
 		Expect(komega.Get(gone)()).To(Succeed())
 		gone.Spec.Finalizers = nil
 		Expect(bed.Client.SubResource("finalize").Update(ctx, gone)).To(Succeed())
-		Eventually(bed.Client.Patch).WithArguments(ctx, repository, client.MergeFrom(repository.DeepCopy())).Should(beNotFound)
+		Eventually(bed.Client.Patch).WithArguments(ctx, repository, client.RawPatch(types.MergePatchType, []byte("{}"))).Should(beNotFound)
 		createPolicy(ctx, "auto", rules(rule(v1alpha1.ModeAuto)))
 		awaitJam(repository, v1alpha1.ReasonRefused, "create the Namespace again")
 	})

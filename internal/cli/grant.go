@@ -22,12 +22,13 @@ func newGrant(s *session) *cobra.Command {
 		Short: "Print the RBAC, and its guard, for more API groups",
 		Long: `Print the RBAC, and its guard, that the operator needs for more API groups.
 
-GROUP lets it make its repairs in that group, and nothing else. GROUP/RESOURCE
-lets it read one resource. The group with no name is "core". CHECK is for a check
-whose rights come apart from those, such as HelmReleasePending. Custom/RULE lets
-it read that rule's kind, and make that rule's patch. With no arguments,
-grant prints what every Forbidden Jam and every blind check is waiting for.
---namespace is the operator's (default ` + defaultHome + `).`,
+  GROUP           lets it make its repairs in that group, and nothing else
+  GROUP/RESOURCE  lets it read one resource; the group with no name is "core"
+  CHECK           is all that HelmReleasePending or BundleUnpackFailed needs
+  Custom/RULE     lets it read that rule's kind, and make that rule's patch
+
+With no arguments, grant prints what every Forbidden Jam and every blind check
+is waiting for. --namespace is the operator's (default ` + defaultHome + `).`,
 		Example: `  unjam grant cert-manager.io | kubectl apply -f -
   unjam grant core/configmaps
   unjam grant > grants.yaml`,

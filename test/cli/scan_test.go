@@ -45,7 +45,7 @@ var _ = Describe("scan", func() {
 		must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true}))
 		must(stage.PausedAddons(ctx, namespace))
 		r := unjam(ctx, "scan", "-n", namespace)
-		Expect(r).To(exitWith(1, "Blocks ClusterServiceVersion "+namespace+"/"+incident.NextCSV, "observedGeneration 11", "Found 1 blocking jam and 1 latent jam."))
+		Expect(r).To(exitWith(1, "Blocks ClusterServiceVersion "+namespace+"/"+incident.NextCSV, "observedGeneration 11", "└─ which causes BLOCKING InstallFailed", "Found 2 blocking jams and 1 latent jam."))
 		Expect(r.Out).To(And(MatchRegexp(`(?s)^BLOCKING.*\nLATENT`), Not(ContainSubstring("\x1b"))))
 		Expect(r.Err).To(BeEmpty())
 		expectReadable(r.Out)
