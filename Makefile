@@ -7,7 +7,7 @@ export DIST ?= dist
 export PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 
-.PHONY: build test demo bench generate verify lint image dist push deploy
+.PHONY: build test test-versions demo bench generate verify lint image dist push deploy
 
 # The tag lets the linker drop unused code, as it does where cgo is off.
 build: ## Build bin/unjam
@@ -16,6 +16,11 @@ build: ## Build bin/unjam
 test: ## Run every test, one control plane at a time
 	go test -p 1 -timeout 30m ./...
 	go test -C hack/dist -timeout 30m ./...
+
+test-versions: ## Run the tests on each version of Kubernetes in VERSIONS; the guard's are skipped before 1.30
+	for version in $(or $(VERSIONS),1.25.3 1.29.4 1.30.3 1.34.3); do \
+		KUBERNETES_VERSION=$$version go test -p 1 -timeout 30m ./... || exit; \
+	done
 
 demo: ## Stage five incidents on a throwaway control plane, and repair them; KEEP=1 keeps it for exploring
 	@go build -o bin/demo ./hack/demo

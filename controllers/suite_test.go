@@ -65,7 +65,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	bed = must(testbed.Start(ctx, testbed.Options{Audit: true}))
 	DeferCleanup(bed.Stop)
 	komega.SetClient(bed.Client)
-	Expect(bed.Install(ctx, "config/default")).To(Succeed())
+	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 	Expect(bed.Apply(ctx, kapp.CRDs)).To(Succeed())
 	identity = must(bed.OperatorIdentity(ctx))
 })

@@ -34,7 +34,7 @@ type Chains map[cluster.Ref][]Link
 func (chains Chains) Add(link Link) {
 	for _, blocked := range link.Blocks {
 		chains[blocked] = append(chains[blocked], link)
-		slices.SortFunc(chains[blocked], func(a, b Link) int { return strings.Compare(a.Case.String(), b.Case.String()) })
+		slices.SortFunc(chains[blocked], func(a, b Link) int { return strings.Compare(a.String(), b.String()) })
 	}
 }
 

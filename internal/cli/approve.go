@@ -34,8 +34,10 @@ The Jam must be AwaitingApproval or GaveUp.`,
 		},
 		ValidArgsFunction: func(command *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 			if client, err := s.connect(command.Context()); err == nil {
-				for jam := range client.List(command.Context(), cluster.Query{Kind: jamKind, MetadataOnly: true}) {
-					names = append(names, jam.Name)
+				for jam, err := range client.List(command.Context(), cluster.Query{Kind: jamKind, MetadataOnly: true}) {
+					if err == nil {
+						names = append(names, jam.Name)
+					}
 				}
 			}
 			return names, cobra.ShellCompDirectiveNoFileComp

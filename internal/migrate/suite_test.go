@@ -58,7 +58,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 func startCluster(ctx context.Context, options testbed.Options) *testbed.Cluster {
 	started := must(testbed.Start(ctx, options))
 	DeferCleanup(started.Stop)
-	Expect(started.Install(ctx, "config/default")).To(Succeed())
+	Expect(started.InstallUnjam(ctx)).To(Succeed())
 	return started
 }
 

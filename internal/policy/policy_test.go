@@ -113,8 +113,10 @@ var _ = Describe("Overlapping policies", func() {
 
 	It("hold exactly if one of them holds alone", property.Holds(func(t *rapid.T, g Gomega) {
 		s := drawSituation(t)
-		holds := func(p v1alpha1.RemediationPolicy) bool { return s.decide(p).Reason == v1alpha1.ReasonHeld }
-		g.Expect(s.decide(s.policies...).Reason == v1alpha1.ReasonHeld).To(Equal(slices.ContainsFunc(s.policies, holds)))
+		hold := func(policies ...v1alpha1.RemediationPolicy) bool {
+			return s.decide(policies...).Reason == v1alpha1.ReasonHeld
+		}
+		g.Expect(hold(s.policies...)).To(Equal(slices.ContainsFunc(s.policies, func(p v1alpha1.RemediationPolicy) bool { return hold(p) })))
 	}))
 
 	It("repair unasked under the first by name that would alone, unless one holds", property.Holds(func(t *rapid.T, g Gomega) {

@@ -64,7 +64,7 @@ func (s Scanner) Run(ctx context.Context) (Report, error) {
 		}
 	})
 	slices.SortFunc(report.Jams, func(a, b Jam) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Case.String(), b.Case.String()))
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.String(), b.String()))
 	})
 	chains := check.Chains{}
 	for _, jam := range report.Jams {

@@ -15,6 +15,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,6 +49,7 @@ type Cluster struct {
 	Dir string
 
 	binaries Binaries
+	version  *version.Version
 	env      *envtest.Environment
 	etcd     *clientv3.Client
 
@@ -67,11 +69,15 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if opts.Workloads && !binaries.RunWorkloads() {
 		return nil, ErrNoWorkloads
 	}
+	version, err := binaries.Version(ctx)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "unjam-testbed-")
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir, binaries: binaries}
+	c := &Cluster{Dir: dir, binaries: binaries, version: version}
 	c.onStop(func() error { return os.RemoveAll(dir) })
 
 	if err := c.start(ctx, opts); err != nil {
@@ -105,9 +111,11 @@ func (c *Cluster) startControlPlane(opts Options) error {
 		Set("endpoint-reconciler-type", "none").
 		// No node controller runs that would lift the taint of a new node.
 		Set("disable-admission-plugins", "ServiceAccount", "TaintNodesByCondition").
-		// Otherwise open watches hold up a shutdown for a minute.
-		Set("shutdown-watch-termination-grace-period", "1s").
+		// Without this and the next, open watches hold up a shutdown for a minute.
 		Set("shutdown-send-retry-after", "true")
+	if c.Since(27) {
+		flags.Set("shutdown-watch-termination-grace-period", "1s")
+	}
 	if opts.Audit {
 		policy, err := c.writeFile("audit-policy-*.yaml", []byte(auditPolicy))
 		if err != nil {

@@ -84,7 +84,7 @@ var _ = Describe("fix", func() {
 		)
 
 		It("leaves to the operator's policies and approvals what is theirs", func(ctx context.Context) {
-			Expect(bed.Install(ctx, "config/default")).To(Succeed())
+			Expect(bed.InstallUnjam(ctx)).To(Succeed())
 			policy := func(mode string) {
 				Expect(bed.Apply(ctx, `{apiVersion: unjam.dev/v1alpha1, kind: RemediationPolicy, metadata: {name: mine},
 					spec: {rules: [{check: LeftPaused, mode: `+mode+`, match: {namespaces: [`+namespace+`]}}]}}`)).To(Succeed())

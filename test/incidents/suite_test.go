@@ -47,14 +47,14 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	DeferCleanup(cluster.Stop)
 	komega.SetClient(cluster.Client)
 
-	Expect(cluster.Install(ctx, "config/default")).To(Succeed())
+	Expect(cluster.InstallUnjam(ctx)).To(Succeed())
 	operator = must(cluster.StartOperator(ctx))
 	DeferCleanup(operator.Stop)
 
 	By("letting the operator find that the other projects' CRDs are missing, before they arrive")
 	nothing := &v1alpha1.Selector{Names: []v1alpha1.Glob{"nothing"}}
 	first := createPolicy(ctx,
-		v1alpha1.Rule{Check: v1alpha1.LeftPaused, Match: nothing},
+		v1alpha1.Rule{Check: v1alpha1.LeftPaused, Match: &v1alpha1.Selector{Kinds: []v1alpha1.Glob{"PackageInstall"}, Names: nothing.Names}},
 		v1alpha1.Rule{Check: v1alpha1.OperatorConditionStale, Match: nothing},
 	)
 	for _, rule := range first.Spec.Rules {

@@ -190,6 +190,7 @@ var _ = Describe("A failed unpack Job", func() {
 	})
 
 	It("is, with its ConfigMap and a failed InstallPlan, all that unjam's token can delete", func(ctx context.Context) {
+		needGuard()
 		remove := func(o object) error { return asUnjam.Delete(ctx, o, client.Preconditions{UID: new(o.GetUID())}) }
 		running, _ := unpack(ctx, "registry.example/other-bundle:v1")
 		catalog := create(ctx, `{apiVersion: v1, kind: ConfigMap,

@@ -66,14 +66,14 @@ var _ = BeforeSuite(func(ctx context.Context) {
 
 	bed = must(testbed.Start(ctx, testbed.Options{Audit: true}))
 	DeferCleanup(bed.Stop)
-	Expect(bed.Install(ctx, "config/default")).To(Succeed())
+	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 	Expect(bed.ApplyFile(ctx, "test/installers/testdata")).To(Succeed())
 	for module, files := range upstreamCRDs {
 		for _, file := range files {
 			Expect(bed.ApplyFile(ctx, filepath.Join(must(testbed.ModuleDir(ctx, module)), file), "--server-side")).To(Succeed())
 		}
 	}
-	Expect(bed.Apply(ctx, must(unjam(ctx, "grant", "helm.toolkit.fluxcd.io", "argoproj.io", "operators.coreos.com", "BundleUnpackFailed", widgetGroup)))).To(Succeed())
+	Expect(bed.Grant(ctx, "helm.toolkit.fluxcd.io", "argoproj.io", "operators.coreos.com", "BundleUnpackFailed", widgetGroup)).To(Succeed())
 	asUnjam = must(client.New(must(bed.OperatorIdentity(ctx)).Config, client.Options{Mapper: bed.Client.RESTMapper(), DryRun: new(true)}))
 
 	operator := must(bed.StartOperator(ctx))
@@ -208,6 +208,7 @@ func writesTo(resources ...string) func() ([]testbed.Request, error) {
 // expectOnly checks that the guard lets one patch pass, unless that is empty, and denies the others.
 func expectOnly(ctx context.Context, o object, allowed string, denied ...string) {
 	GinkgoHelper()
+	needGuard()
 	try := func(patch string) error { return asUnjam.Patch(ctx, o.DeepCopy(), merge("%s", patch)) }
 	for _, patch := range denied {
 		Eventually(try, "10s").WithArguments(patch).Should(beDenied, patch) // A new guard takes a moment to load.
@@ -219,3 +220,9 @@ func expectOnly(ctx context.Context, o object, allowed string, denied ...string)
 
 // deadWebhook is the error of an install that met an admission webhook, which no spec has, so that cause is gone.
 const deadWebhook = `password=hunter2: Internal error occurred: failed calling webhook "policy.example.com": failed to call webhook`
+
+func needGuard() {
+	if !bed.Guarded() {
+		Skip(testbed.ErrNoGuard.Error())
+	}
+}

@@ -47,7 +47,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	bed = must(testbed.Start(ctx, testbed.Options{Workloads: true}))
 	DeferCleanup(bed.Stop)
 	komega.SetClient(bed.Client)
-	Expect(bed.Install(ctx, "config/default")).To(Succeed())
+	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 
 	policy := &v1alpha1.RemediationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "all"}}
 	for _, name := range []v1alpha1.CheckName{v1alpha1.WebhookUnreachable, v1alpha1.DrainBlocked, v1alpha1.DeletionStuck, v1alpha1.RolloutStalled} {

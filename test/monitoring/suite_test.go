@@ -16,6 +16,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/unjam/unjam/internal/grant"
 	"github.com/unjam/unjam/internal/testbed"
 )
 
@@ -42,7 +43,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 		object := &unstructured.Unstructured{}
 		Expect(yaml.Unmarshal([]byte(document), object)).To(Succeed())
 		built[object.GetKind()+"/"+object.GetName()] = object
-		if object.GroupVersionKind().Group != "monitoring.coreos.com" {
+		if object.GroupVersionKind().Group != "monitoring.coreos.com" && (cluster.Guarded() || object.GetName() != grant.DefaultName) {
 			installable = append(installable, document)
 		}
 	}

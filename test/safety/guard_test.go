@@ -48,6 +48,12 @@ func expectOnly(ctx context.Context, object client.Object, subresource string, a
 }
 
 var _ = Describe("With unjam's token", func() {
+	BeforeEach(func() {
+		if !bed.Guarded() {
+			Skip(testbed.ErrNoGuard.Error())
+		}
+	})
+
 	It("one can unpause a PackageInstall, and do nothing else to it", func(ctx context.Context) {
 		paused := must(stage.PausedPackage(ctx, namespace, namespace))
 		expectOnly(ctx, paused, "",

@@ -5,7 +5,6 @@ package safety
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"slices"
 	"testing"
 	"time"
@@ -54,7 +53,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	bed = must(testbed.Start(ctx, testbed.Options{Workloads: havePods, Audit: true}))
 	DeferCleanup(bed.Stop)
 	komega.SetClient(bed.Client)
-	Expect(bed.Install(ctx, "config/default")).To(Succeed())
+	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 	identity = must(bed.OperatorIdentity(ctx))
 	stage = must(incident.NewStage(ctx, bed))
 })
@@ -91,8 +90,7 @@ func startOperator(ctx context.Context, flags ...string) *testbed.Process {
 // grant applies what "unjam grant" prints.
 func grant(ctx context.Context, args ...string) {
 	GinkgoHelper()
-	manifests := must(exec.CommandContext(ctx, must(bed.Unjam(ctx)), append([]string{"grant", "--kubeconfig", bed.Kubeconfig}, args...)...).Output())
-	Expect(bed.Apply(ctx, string(manifests))).To(Succeed())
+	Expect(bed.Grant(ctx, args...)).To(Succeed())
 }
 
 // rule covers the named objects at once, in the spec's namespace unless they are CRDs.

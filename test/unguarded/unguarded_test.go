@@ -18,11 +18,17 @@ func TestUnguarded(t *testing.T) {
 }
 
 var _ = It("leaves no write right behind, unless that is asked for", func(ctx context.Context) {
-	const api = "admissionregistration.k8s.io/v1/validatingadmissionpolic"
-	bed, err := testbed.Start(ctx, testbed.Options{APIServerFlags: map[string]string{
-		"disable-admission-plugins": "ServiceAccount,ValidatingAdmissionPolicy",
-		"runtime-config":            api + "ies=false," + api + "ybindings=false",
-	}})
+	binaries, err := testbed.FindBinaries(ctx)
+	Expect(err).NotTo(HaveOccurred())
+	var options testbed.Options
+	if release, err := binaries.Version(ctx); err == nil && release.Minor() >= 30 {
+		const api = "admissionregistration.k8s.io/v1/validatingadmissionpolic"
+		options.APIServerFlags = map[string]string{
+			"disable-admission-plugins": "ServiceAccount,ValidatingAdmissionPolicy",
+			"runtime-config":            api + "ies=false," + api + "ybindings=false",
+		}
+	}
+	bed, err := testbed.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(bed.Stop)
 	mayEvict := func() error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -72,7 +73,7 @@ func readField(object cluster.Object, path string) (string, error) {
 	if err != nil || len(values) != 1 {
 		return "", fmt.Errorf("%s selects %d values in %s, not one", path, len(values), object.Ref())
 	}
-	version, isText := values[0].Interface().(string)
+	version, isText := reflect.TypeAssert[string](values[0])
 	if !isText {
 		return "", fmt.Errorf("%s of %s is not a string", path, object.Ref())
 	}
