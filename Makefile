@@ -9,9 +9,8 @@ export IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 
 .PHONY: build test test-versions demo bench generate verify lint image dist push deploy
 
-# The tag lets the linker drop unused code, as it does where cgo is off.
 build: ## Build bin/unjam
-	go build -tags=kustomize_disable_go_plugin_support -o bin/unjam .
+	go build -o bin/unjam .
 
 test: ## Run every test, one control plane at a time
 	go test -p 1 -timeout 30m ./...

@@ -41,7 +41,7 @@ is waiting for. --namespace is the operator's (default ` + defaultHome + `).`,
 			if len(names) == 0 {
 				fmt.Fprintln(command.ErrOrStderr(), "No Jam and no check is waiting for a right.")
 			}
-			home := cmp.Or(*s.kube.Namespace, defaultHome)
+			home := cmp.Or(s.kube.givenNamespace(), defaultHome)
 			var grants []grant.Grant
 			var objects []runtime.Object
 			for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {

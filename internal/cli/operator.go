@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,7 +25,10 @@ const defaultHome = "unjam-system"
 // maxVerbosity stops short of the level at which client-go logs bodies, those of Secrets included.
 const maxVerbosity = 7
 
-func newOperator(kube *genericclioptions.ConfigFlags) *cobra.Command {
+// gcPercent trades a little CPU time in a storm of jams for a lower peak. The heap is small, so collections are cheap.
+const gcPercent = 40
+
+func newOperator(kube *kubeconfig) *cobra.Command {
 	options := controllers.Options{Metrics: metrics.Registry, Clock: clock.RealClock{}}
 	budget := resource.QuantityValue{Quantity: *resource.NewQuantity(migrate.DefaultBudget, resource.BinarySI)}
 	var verbosity int
@@ -37,13 +41,16 @@ func newOperator(kube *genericclioptions.ConfigFlags) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-min(verbosity, maxVerbosity))}))
+			if _, given := os.LookupEnv("GOGC"); !given {
+				debug.SetGCPercent(gcPercent)
+			}
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
-			options.Namespace, options.MigrationBudget = cmp.Or(*kube.Namespace, defaultHome), budget.Value()
+			options.Namespace, options.MigrationBudget = cmp.Or(kube.givenNamespace(), defaultHome), budget.Value()
 			if options.MigrationBudget < 1<<20 {
 				return fmt.Errorf("--migration-budget is %s, and must be at least 1Mi", &budget)
 			}
-			config, err := kube.ToRESTConfig()
+			config, err := kube.restConfig()
 			if err != nil {
 				return err
 			}

@@ -99,7 +99,7 @@ func (o *preflightOptions) run(ctx context.Context, s *session) error {
 }
 
 func (o *preflightOptions) read(ctx context.Context, s *session) (release *preflight.Release, damaged []error, err error) {
-	namespace, err := s.namespace()
+	namespace, err := s.kube.namespace()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs that kubectl accepts name this provider.
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
@@ -76,8 +75,7 @@ an error or a blind spot.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	kube := genericclioptions.NewConfigFlags(true)
-	kube.AddFlags(root.PersistentFlags())
+	kube := newKubeconfig(root.PersistentFlags())
 	hideRareFlags(root)
 	s := &session{kube: kube, root: root, program: program}
 	root.AddCommand(newScan(s), newFix(s), newPreflight(s), newApprove(s), newGrant(s), newOperator(kube), newVersion())

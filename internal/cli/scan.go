@@ -80,7 +80,7 @@ func (o *scanOptions) run(ctx context.Context, s *session) error {
 		return err
 	}
 	now := time.Now()
-	report, err := scan.Scanner{Reader: reader, Rules: rules, Namespace: *s.kube.Namespace, Now: now}.Run(ctx)
+	report, err := scan.Scanner{Reader: reader, Rules: rules, Namespace: s.kube.givenNamespace(), Now: now}.Run(ctx)
 	if err != nil {
 		return err
 	}

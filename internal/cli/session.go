@@ -14,8 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
@@ -31,7 +29,7 @@ var errNoTerminal = errors.New("nothing was changed, since there is no terminal 
 
 // session is what all commands share: the cluster that the flags name, and the person at the terminal.
 type session struct {
-	kube *genericclioptions.ConfigFlags
+	kube *kubeconfig
 	root *cobra.Command
 	// program is how unjam was called: by its name, or as kubectl's plugin.
 	program []string
@@ -40,15 +38,9 @@ type session struct {
 
 // connect returns a client for a cluster that has just answered, so that one that will not gets one clear sentence.
 func (s *session) connect(ctx context.Context) (*cluster.Client, error) {
-	if _, err := s.kube.ToRawKubeConfigLoader().RawConfig(); err != nil {
-		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
-	}
-	config, err := s.kube.ToRESTConfig()
+	config, err := s.kube.restConfig()
 	if err != nil {
 		return nil, err
-	}
-	if config.Host == clientcmd.ClusterDefaults.Server && *s.kube.APIServer == "" {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG, or give --kubeconfig")
 	}
 	config.Dial = (&net.Dialer{Timeout: answerTimeout, KeepAlive: 30 * time.Second}).DialContext
 	client, err := cluster.New(config)
@@ -76,12 +68,6 @@ func (s *session) connect(ctx context.Context) (*cluster.Client, error) {
 	}
 }
 
-// namespace returns the one that kubectl would use for a named object.
-func (s *session) namespace() (string, error) {
-	namespace, _, err := s.kube.ToRawKubeConfigLoader().Namespace()
-	return namespace, err
-}
-
 // command returns an unjam command that, when pasted, reaches the same cluster as the same user.
 func (s *session) command(words ...string) string {
 	return text.Command(slices.Concat(s.program, words, s.connectionFlags())...)
@@ -94,7 +80,7 @@ func (s *session) connectionFlags() (words []string) {
 			words = append(words, "--"+name, flag.Value.String())
 		}
 	}
-	for _, group := range *s.kube.ImpersonateGroup {
+	for _, group := range s.kube.overrides.AuthInfo.ImpersonateGroups {
 		words = append(words, "--as-group", group)
 	}
 	return words

@@ -34,7 +34,7 @@ func (s *session) resolveTargets(ctx context.Context, client *cluster.Client, ru
 	for _, enabled := range rules.Checks {
 		kinds = append(kinds, enabled.Info().Targets...)
 	}
-	namespace, err := s.namespace()
+	namespace, err := s.kube.namespace()
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (s *session) resolveKind(given string, kinds []cluster.Kind) (cluster.Kind,
 	}); i >= 0 {
 		return kinds[i], nil
 	}
-	mapper, err := s.kube.ToRESTMapper()
+	mapper, err := s.kube.mapper()
 	if err != nil {
 		return cluster.Kind{}, err
 	}

@@ -57,11 +57,6 @@ func Main(ctx context.Context, args []string) error {
 		sizes = append(sizes, s)
 	}
 
-	// With cgo, kustomize's support for plugins keeps the linker from dropping unused code. The image is built without
-	// cgo, and this tag has the same effect without compiling every dependency again.
-	if err := os.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -tags=kustomize_disable_go_plugin_support"); err != nil {
-		return err
-	}
 	ctrl.SetLogger(logr.Discard())
 	var results table
 	defer results.print() // Also what was measured before an error.
