@@ -8,12 +8,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -62,6 +66,9 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	if err := mgr.GetAPIReader().List(ctx, &v1alpha1.JamList{}, client.Limit(1)); apierrors.IsNotFound(err) {
+		return errors.New("unjam's CRDs are not installed; kubectl apply -k config/default installs them")
+	}
 	live, err := cluster.New(restConfig)
 	if err != nil {
 		return err
@@ -98,7 +105,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		jams.setUp(ctx, mgr),
 		policies.setUp(mgr),
 	); err != nil {
-		return fmt.Errorf("starting the controllers (are unjam's CRDs installed?): %w", err)
+		return fmt.Errorf("starting the controllers: %w", err)
 	}
 	return mgr.Start(ctx)
 }
@@ -110,6 +117,13 @@ func newManager(restConfig *rest.Config, options Options) (manager.Manager, erro
 	}
 	return manager.New(restConfig, manager.Options{
 		Scheme: scheme,
+		// The manager deals only in unjam's own kinds, so it need not rely on the discovery of a cluster in trouble.
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
+			mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{v1alpha1.GroupVersion})
+			mapper.Add(v1alpha1.GroupVersion.WithKind("Jam"), meta.RESTScopeRoot)
+			mapper.Add(v1alpha1.GroupVersion.WithKind("RemediationPolicy"), meta.RESTScopeRoot)
+			return mapper, nil
+		},
 		Cache: cache.Options{
 			ReaderFailOnMissingInformer: true,
 			DefaultTransform:            cache.TransformStripManagedFields(),

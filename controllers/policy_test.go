@@ -2,6 +2,10 @@ package controllers_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -198,6 +202,19 @@ var _ = Describe("The schema", func() {
 
 	It("accepts every sample, and the operator finds each valid", func(ctx context.Context) {
 		Expect(bed.ApplyFile(ctx, "config/samples")).To(Succeed())
+		must(bed.Kubectl(ctx, "wait", "--for=condition=Ready", "remediationpolicies", "--all"))
+	})
+
+	It("accepts every manifest in the manual, and the operator finds each valid", func(ctx context.Context) {
+		pages := slices.Concat(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../docs/checks/*.md")))
+		var applied int
+		for _, page := range pages {
+			for _, block := range regexp.MustCompile("(?s)```yaml\n(apiVersion: unjam.dev/.*?)```").FindAllSubmatch(must(os.ReadFile(page)), -1) {
+				Expect(bed.Apply(ctx, string(block[1]))).To(Succeed(), page)
+				applied++
+			}
+		}
+		Expect(applied).To(BeNumerically(">=", 3))
 		must(bed.Kubectl(ctx, "wait", "--for=condition=Ready", "remediationpolicies", "--all"))
 	})
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,9 @@ import (
 
 // maxRounds is how often one object is tried. It needs two rounds at most, unless other writers get to it first.
 const maxRounds = 10
+
+// pairTimeout bounds the two writes that an interruption waits for.
+const pairTimeout = 20 * time.Second
 
 // rewrite gets one object stored in the storage version, with its managedFields in order. It returns a failure if the
 // trouble is with this object alone. refund belongs to the first write, which is paid for.
@@ -70,10 +74,27 @@ func (s *sweep) store(ctx context.Context, object cluster.Object, wary, first bo
 	if !rejected(err) || !first || !s.route.hasStatus() {
 		return after, err
 	}
-	// To admission, a default that only the storage version has looks like a change of the spec. Once the object is
-	// stored in that version both sides have it, and the next round can pass.
-	after, err = s.write(ctx, object, s.patch(object, "status", nil), wary)
-	return keepOwners(object, after), err
+	return s.storeInTwo(ctx, object, entries, wary)
+}
+
+// storeInTwo gets past admission, to which a default that only the storage version has looks like a change of the spec.
+// Once a write to /status has stored the object in that version, both sides have it.
+//
+// That write can cost the object its managedFields, so neither a hold nor Ctrl-C comes between it and the next.
+func (s *sweep) storeInTwo(ctx context.Context, object cluster.Object, entries []metav1.ManagedFieldsEntry, wary bool) (cluster.Object, error) {
+	if _, err := s.afford(ctx, len(object.Raw)); err != nil {
+		return cluster.Object{}, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pairTimeout)
+	defer cancel()
+	stored, err := s.write(ctx, object, s.patch(object, "status", nil), wary)
+	if err != nil {
+		return cluster.Object{}, err
+	}
+	if after, err := s.write(ctx, stored, s.patch(stored, "", entries), wary); err == nil {
+		return after, nil
+	}
+	return keepOwners(object, stored), nil // The next round meets the same error, and deals with it.
 }
 
 // keepOwners returns after with the managedFields of before, if it has none. The API server drops them all when a write

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -126,6 +127,23 @@ var _ = Describe("Admission", func() {
 			Expect(bed.Client.Create(ctx, object)).To(Succeed())
 		}
 		Eventually(tryUpdate).WithArguments(ctx, `{"spec":{"size":99}}`).Should(MatchError(ContainSubstring("denied")))
+
+		By("losing no field owner to an interruption once /status has been written")
+		interrupted, interrupt := context.WithCancel(ctx)
+		defer interrupt()
+		var sawStatus bool
+		wire.intercept(func(request *http.Request) *http.Response {
+			if toStatus := strings.HasSuffix(request.URL.Path, "/status"); isWrite(request) && sawStatus && !toStatus {
+				interrupt()
+			} else if isWrite(request) && toStatus {
+				sawStatus = true
+			}
+			return nil
+		})
+		Expect(runMigration(interrupted)).To(MatchError(context.Canceled))
+		wire.intercept(nil)
+		Expect(records(ctx)).To(HaveEach(HaveField("Metadata.ManagedFields", ConsistOf(HaveField("Manager", owner)))))
+
 		Expect(runMigration(ctx)).To(Succeed())
 		expectMigrated(ctx, "v2", 3)
 		Expect(records(ctx)).To(HaveEach(HaveField("Metadata.ManagedFields", ConsistOf(HaveField("Manager", owner)))))

@@ -25,7 +25,7 @@ import (
 )
 
 var _ = Describe("Widgets that are stored in an old version", func() {
-	// staged leaves n widgets stored as v1 under a CRD that stores v2, and lets unjam rewrite them and patch that CRD.
+	// staged leaves n widgets stored as v1 under a CRD that stores v2, and grants unjam, under the guard, what a migration and a rescue take.
 	staged := func(ctx context.Context, n int) *apiextensionsv1.CustomResourceDefinition {
 		GinkgoHelper()
 		group := widgetCRD(ctx, "v1").Spec.Group
@@ -35,20 +35,7 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 			widget.SetLabels(map[string]string{"team": "a"})
 			Expect(cluster.Client.Create(ctx, widget)).To(Succeed())
 		}
-		Expect(cluster.Apply(ctx, fmt.Sprintf(`
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: %[1]s}
-rules:
-- {apiGroups: [%[1]s], resources: ["*"], verbs: [get, list, patch]}
-- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [widgets.%[1]s], verbs: [patch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s}
-subjects: [{kind: User, name: "%[2]s"}]
-`, group, testbed.OperatorUser))).To(Succeed())
+		Expect(cluster.Grant(ctx, group, apiextensionsv1.GroupName)).To(Succeed())
 		return widgetCRD(ctx, "v2")
 	}
 	repairing := func(check v1alpha1.CheckName, crd client.Object) v1alpha1.Rule {

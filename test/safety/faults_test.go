@@ -129,6 +129,12 @@ var _ = DescribeTable("unjam repairs once through an API server that",
 		}
 		return false
 	}),
+	Entry("lists no group in its discovery", func(_ int64, w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == "/apis" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return r.URL.Path == "/apis"
+	}),
 	Entry("answers 429 to every third request, and to the repair's first", func() func(int64, http.ResponseWriter, *http.Request) bool {
 		var repairs atomic.Int64
 		return func(n int64, w http.ResponseWriter, r *http.Request) bool {
