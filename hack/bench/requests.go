@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,6 +57,8 @@ func requests(ctx context.Context, args []string) (err error) {
 	objects := flags.Int("objects", 2000, "the number of objects")
 	parts := flags.Int("parts", smallParts, "the size of an object, in parts of 200 bytes")
 	inFlight := flags.Int("in-flight", 64, "the number of requests at once")
+	first := flags.Int("first", 0, "rewrite only so many of the objects, to see what the others cost the server")
+	only := flags.String("run", "", "try only the requests whose name holds this")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -66,18 +70,22 @@ func requests(ctx context.Context, args []string) (err error) {
 
 	fmt.Println("| Request | Objects/s |\n|---|--:|")
 	for _, way := range rewrites {
+		if !strings.Contains(way.name, *only) {
+			continue
+		}
 		staged, err := stageWidgets(ctx, cluster, workload{objects: *objects, parts: *parts})
 		if err != nil {
 			return err
 		}
-		elapsed, err := way.measure(ctx, staged, *inFlight)
+		count := min(cmp.Or(*first, *objects), *objects)
+		elapsed, err := way.measure(ctx, staged, count, *inFlight)
 		if err != nil {
 			return fmt.Errorf("%s: %w", way.name, err)
 		}
-		if _, err := staged.verify(ctx); err != nil {
-			return fmt.Errorf("%s: %w", way.name, err)
+		if stored, err := cluster.StoredVersions(ctx, staged.group, "widgets"); err != nil || stored[staged.group+"/v2"] != count {
+			return errors.Join(fmt.Errorf("%s: after %d rewrites, etcd holds %v", way.name, count, stored), err)
 		}
-		fmt.Printf("| %s | %.0f |\n", way.name, float64(*objects)/elapsed.Seconds())
+		fmt.Printf("| %s | %.0f |\n", way.name, float64(count)/elapsed.Seconds())
 		if err := staged.remove(ctx); err != nil {
 			return err
 		}
@@ -85,12 +93,12 @@ func requests(ctx context.Context, args []string) (err error) {
 	return nil
 }
 
-func (r rewrite) measure(ctx context.Context, staged *widgets, inFlight int) (time.Duration, error) {
+func (r rewrite) measure(ctx context.Context, staged *widgets, count, inFlight int) (time.Duration, error) {
 	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(staged.cluster.Config))
 	if err != nil {
 		return 0, err
 	}
-	list, err := dynamic.New(raw).Resource(widgetResource(staged.group)).List(ctx, metav1.ListOptions{})
+	list, err := dynamic.New(raw).Resource(widgetResource(staged.group)).List(ctx, metav1.ListOptions{Limit: int64(count)})
 	if err != nil {
 		return 0, err
 	}
