@@ -12,13 +12,14 @@ export IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 build: ## Build bin/unjam
 	go build -o bin/unjam .
 
+# The suites build and run the binary, of which the test cache knows nothing.
 test: ## Run every test, one control plane at a time
-	go test -p 1 -timeout 30m ./...
-	go test -C hack/dist -timeout 30m ./...
+	go test -count=1 -p 1 -timeout 30m ./...
+	go test -C hack/dist -count=1 -timeout 30m ./...
 
 test-versions: ## Run the tests on each version of Kubernetes in VERSIONS; the guard's are skipped before 1.30
 	for version in $(or $(VERSIONS),1.25.3 1.29.4 1.30.3 1.34.3); do \
-		KUBERNETES_VERSION=$$version go test -p 1 -timeout 30m ./... || exit; \
+		KUBERNETES_VERSION=$$version go test -count=1 -p 1 -timeout 30m ./... || exit; \
 	done
 
 demo: ## Stage five incidents on a throwaway control plane, and repair them; KEEP=1 keeps it for exploring
