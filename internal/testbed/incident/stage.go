@@ -39,7 +39,11 @@ func NewStage(ctx context.Context, cluster *testbed.Cluster) (*Stage, error) {
 	if err := cluster.Apply(ctx, kapp.CRDs+"---\n"+vendorCRDs); err != nil {
 		return nil, err
 	}
-	module, err := testbed.ModuleDir(ctx, olm.Module)
+	release := olm.Module
+	if !cluster.Since(30) {
+		release = olm.OldModule
+	}
+	module, err := testbed.ModuleDir(ctx, release)
 	if err != nil {
 		return nil, err
 	}
