@@ -15,6 +15,7 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/repair"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("A field that the storage version lacks", func() {
@@ -40,7 +41,7 @@ var _ = Describe("A field that the storage version lacks", func() {
 			Expect(refusal).To(HaveField("Lost", ConsistOf("spec.colour")))
 		})
 
-		step := must(diagnose(ctx, storedversion.Check{})).Plan.Steps[0].(repair.Migrate)
+		step := Must(diagnose(ctx, storedversion.Check{})).Plan.Steps[0].(repair.Migrate)
 		full := errors.New("the disk is full")
 		step.Save = func(cluster.Object) error { return full }
 		expectUntouched(ctx, func() { Expect(carryOut(ctx, repair.Plan{Steps: []repair.Step{step}})).To(MatchError(full)) })
@@ -78,7 +79,7 @@ var _ = Describe("Schemas that differ only in descriptions, validation, defaults
 		Expect(runMigration(ctx)).To(Succeed())
 		expectMigrated(ctx, "v2", 2)
 		Expect(records(ctx)).To(HaveEach(HaveField("Metadata.Generation", generation)))
-		Expect(must(objects("v2").List(ctx, metav1.ListOptions{})).Items).To(HaveEach(
+		Expect(Must(objects("v2").List(ctx, metav1.ListOptions{})).Items).To(HaveEach(
 			HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("shape", "round")))))
 		Expect(apply(ctx, widget("v2", nameOf(0), "shape: square"))).To(Succeed(), "unjam does not own the default")
 	},
@@ -102,7 +103,7 @@ var _ = Describe("A storage version that is not served", func() {
 
 	It("is refused if every served version lacks a field", func(ctx context.Context) {
 		release(ctx, unserved(served("v1", coloured)), storing(unserved(served("v2", coloured))), served("v3", sized))
-		plan := must(diagnose(ctx, storedversion.Check{})).Plan
+		plan := Must(diagnose(ctx, storedversion.Check{})).Plan
 		Expect(plan.Steps).To(BeEmpty())
 		Expect(plan.Refusal).To(ContainSubstring("served: true on v2"))
 	})

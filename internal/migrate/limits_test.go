@@ -1,18 +1,18 @@
 package migrate
 
 import (
-	"testing"
 	"time"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
 	"github.com/unjam/unjam/internal/testbed/property"
 )
 
-func TestBudgetHoldsInEveryWindow(t *testing.T) {
-	const limit = 1000
-	property.Check(t, func(t *rapid.T) {
+var _ = Describe("A budget", func() {
+	It("holds in every window", property.Holds(func(t *rapid.T, g Gomega) {
+		const limit = 1000
 		budget, now := NewBudget(limit), time.Unix(0, 0)
 		var written []charge
 		for range 100 {
@@ -20,9 +20,7 @@ func TestBudgetHoldsInEveryWindow(t *testing.T) {
 			bytes := rapid.Int64Range(1, limit).Draw(t, "bytes")
 			refund, wait := budget.take(now, bytes)
 			for ; refund == nil; refund, wait = budget.take(now, bytes) {
-				if wait <= 0 {
-					t.Fatal("told neither to write nor to wait")
-				}
+				g.Expect(wait).To(BeNumerically(">", 0), "told neither to write nor to wait")
 				now = now.Add(wait)
 			}
 			if rapid.Bool().Draw(t, "unused") {
@@ -36,23 +34,21 @@ func TestBudgetHoldsInEveryWindow(t *testing.T) {
 					inWindow += write.bytes
 				}
 			}
-			if inWindow > limit {
-				t.Fatalf("%d bytes were written within %s", inWindow, budgetWindow)
-			}
+			g.Expect(inWindow).To(BeNumerically("<=", limit), "bytes written within %s", budgetWindow)
 		}
-	})
-}
+	}))
 
-func TestBudgetPassesAnOversizedObjectAlone(t *testing.T) {
-	g, budget, now := NewWithT(t), NewBudget(10), time.Unix(0, 0)
-	refund, wait := budget.take(now, 11)
-	g.Expect(wait).To(BeZero())
-	_, wait = budget.take(now, 1)
-	g.Expect(wait).NotTo(BeZero())
-	refund()
-	_, wait = budget.take(now, 1)
-	g.Expect(wait).To(BeZero())
-}
+	It("passes an oversized object alone", func() {
+		budget, now := NewBudget(10), time.Unix(0, 0)
+		refund, wait := budget.take(now, 11)
+		Expect(wait).To(BeZero())
+		_, wait = budget.take(now, 1)
+		Expect(wait).NotTo(BeZero())
+		refund()
+		_, wait = budget.take(now, 1)
+		Expect(wait).To(BeZero())
+	})
+})
 
 // room counts the objects of a size that the pace lets start at once.
 func room(p *pace, bytes int) (n int) {
@@ -65,8 +61,8 @@ func room(p *pace, bytes int) (n int) {
 	return n
 }
 
-func TestPace(t *testing.T) {
-	g, p := NewWithT(t), newPace()
+var _ = It("The pace follows the server's queue, not its distance", func() {
+	p := newPace()
 	answer := func(latency func(inFlight int) time.Duration) {
 		for range 2000 {
 			p.answered(latency(p.limit))
@@ -74,19 +70,19 @@ func TestPace(t *testing.T) {
 	}
 
 	answer(func(int) time.Duration { return 20 * time.Millisecond })
-	g.Expect(room(p, 1)).To(Equal(maxInFlight), "distance alone is no reason to hold back")
-	g.Expect(room(p, 1<<20)).To(Equal(8), "large objects are bounded by their size")
+	Expect(room(p, 1)).To(Equal(maxInFlight), "distance alone is no reason to hold back")
+	Expect(room(p, 1<<20)).To(Equal(8), "large objects are bounded by their size")
 
 	now := time.Unix(0, 0)
 	for range maxInFlight {
 		p.throttled(now, 3*time.Second)
 	}
-	g.Expect(room(p, 1)).To(Equal(maxInFlight/2), "one burst of 429s halves it once")
-	g.Expect(p.pause(now)).To(Equal(3 * time.Second))
+	Expect(room(p, 1)).To(Equal(maxInFlight/2), "one burst of 429s halves it once")
+	Expect(p.pause(now)).To(Equal(3 * time.Second))
 
 	answer(func(inFlight int) time.Duration { return time.Duration(inFlight) * 20 * time.Millisecond })
-	g.Expect(room(p, 1)).To(BeNumerically("<=", 4), "a server that queues gets less")
+	Expect(room(p, 1)).To(BeNumerically("<=", 4), "a server that queues gets less")
 
 	answer(func(int) time.Duration { return time.Second })
-	g.Expect(room(p, 1)).To(Equal(maxInFlight), "a webhook that is slow for each write alike is no queue")
-}
+	Expect(room(p, 1)).To(Equal(maxInFlight), "a webhook that is slow for each write alike is no queue")
+})

@@ -22,6 +22,7 @@ import (
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/repair"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func mergePatch(ctx context.Context, object client.Object, body string) {
@@ -59,7 +60,7 @@ var _ = Describe("A migration", func() {
 		Expect(records(ctx)).To(HaveEach(HaveField("Metadata.Generation", int64(1))))
 		Expect(diagnose(ctx, storedversion.Check{})).To(BeNil())
 		Expect(install(ctx, next)).To(Succeed())
-		Expect(must(objects("v2").List(ctx, metav1.ListOptions{})).Items).To(HaveLen(60))
+		Expect(Must(objects("v2").List(ctx, metav1.ListOptions{})).Items).To(HaveLen(60))
 	})
 
 	It("prunes a kind that has no objects", func(ctx context.Context) {
@@ -146,7 +147,7 @@ var _ = Describe("A migration", func() {
 		It("waits until no write can be stored in the old version", func(ctx context.Context) {
 			changed := time.Now()
 			upgraded(ctx, 1)
-			plan := must(diagnose(ctx, storedversion.Check{})).Plan
+			plan := Must(diagnose(ctx, storedversion.Check{})).Plan
 			Expect(plan.NotBefore).To(BeTemporally(">=", changed.Add(time.Minute)))
 			clock.SetTime(plan.NotBefore.Add(-time.Second))
 			Expect(firstWrite(ctx)).To(BeTemporally("==", plan.NotBefore))
@@ -200,9 +201,9 @@ var _ = Describe("A migration", func() {
 			Expect(runMigration(interrupted)).To(MatchError(context.Canceled))
 			expectNotPruned(ctx)
 
-			before := must(objects("v2").List(ctx, metav1.ListOptions{})).Items
+			before := Must(objects("v2").List(ctx, metav1.ListOptions{})).Items
 			Expect(runMigration(ctx)).To(Succeed())
-			Expect(must(objects("v2").List(ctx, metav1.ListOptions{})).Items).To(Equal(before))
+			Expect(Must(objects("v2").List(ctx, metav1.ListOptions{})).Items).To(Equal(before))
 			expectMigrated(ctx, "v2", 5)
 		})
 

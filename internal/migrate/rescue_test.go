@@ -19,6 +19,7 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/repair"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // strand does what vendors advise: it prunes by hand, and installs the release that has only the given version.
@@ -78,7 +79,7 @@ var _ = Describe("A rescue", func() {
 		expectMigrated(ctx, "v3", 21)
 		Expect(specsInEtcd(ctx)).To(Equal(specs))
 		expectAsBefore(ctx, before)
-		target := must(executor.Client.Get(ctx, cluster.Ref{Kind: cluster.CRD, Name: crdName()}, ""))
+		target := Must(executor.Client.Get(ctx, cluster.Ref{Kind: cluster.CRD, Name: crdName()}, ""))
 		Expect(stranded.Check{}.Verify(ctx, executor.Client, target, v1alpha1.Attempt{})).To(HaveField("Result", v1alpha1.AttemptSucceeded))
 		Expect(target.Writers("spec", "versions")).To(ConsistOf(HaveField("Manager", "installer")))
 		release(ctx, storing(served("v3", coloured)))

@@ -1,8 +1,7 @@
 package migrate
 
 import (
-	"testing"
-
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -13,42 +12,36 @@ import (
 )
 
 // specShape returns the shape of a kind whose spec has the given schema.
-func specShape(t *testing.T, spec string) shape {
-	t.Helper()
-	g := NewWithT(t)
+func specShape(spec string) shape {
+	GinkgoHelper()
 	var version apiextensionsv1.CustomResourceDefinitionVersion
-	g.Expect(yaml.Unmarshal([]byte(`{name: v1, schema: {openAPIV3Schema: {type: object, properties: {spec: `+spec+`}}}}`), &version)).To(Succeed())
+	Expect(yaml.Unmarshal([]byte(`{name: v1, schema: {openAPIV3Schema: {type: object, properties: {spec: `+spec+`}}}}`), &version)).To(Succeed())
 	crd := CRD{Spec: apiextensionsv1.CustomResourceDefinitionSpec{Versions: []apiextensionsv1.CustomResourceDefinitionVersion{version}}}
 	s, err := crd.shape("v1")
-	g.Expect(err).NotTo(HaveOccurred())
+	Expect(err).NotTo(HaveOccurred())
 	return s
 }
 
-func TestLacks(t *testing.T) {
+var _ = Describe("What a storage version lacks", func() {
 	const (
 		a    = `{type: object, properties: {a: {type: string}}}`
 		ab   = `{type: object, properties: {a: {type: string}, b: {type: string}}}`
 		open = `{type: object, x-kubernetes-preserve-unknown-fields: true}`
 	)
-	for name, test := range map[string]struct {
-		old, storage string
-		want         []string
-	}{
-		"an added field":          {a, ab, nil},
-		"a removed field":         {ab, a, []string{"spec.b"}},
-		"in a list":               {`{type: array, items: ` + ab + `}`, `{type: array, items: ` + a + `}`, []string{"spec[*].b"}},
-		"in a map":                {`{type: object, additionalProperties: ` + ab + `}`, `{type: object, additionalProperties: ` + a + `}`, []string{"spec.*.b"}},
-		"fields become a map":     {ab, `{type: object, additionalProperties: {type: string}}`, nil},
-		"an object turns scalar":  {a, `{type: string}`, []string{"spec.a"}},
-		"pruning is switched off": {ab, open, nil},
-		"pruning is switched on":  {open, a, []string{"spec.a.*", "spec.*"}},
-		"both are open":           {open, open, nil},
-	} {
-		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(specShape(t, test.storage).lacks(specShape(t, test.old))).To(Equal(test.want))
-		})
-	}
-}
+	DescribeTable("is found by comparing schemas", func(old, storage string, want []string) {
+		Expect(specShape(storage).lacks(specShape(old))).To(Equal(want))
+	},
+		Entry("an added field", a, ab, nil),
+		Entry("a removed field", ab, a, []string{"spec.b"}),
+		Entry("in a list", `{type: array, items: `+ab+`}`, `{type: array, items: `+a+`}`, []string{"spec[*].b"}),
+		Entry("in a map", `{type: object, additionalProperties: `+ab+`}`, `{type: object, additionalProperties: `+a+`}`, []string{"spec.*.b"}),
+		Entry("fields become a map", ab, `{type: object, additionalProperties: {type: string}}`, nil),
+		Entry("an object turns scalar", a, `{type: string}`, []string{"spec.a"}),
+		Entry("pruning is switched off", ab, open, nil),
+		Entry("pruning is switched on", open, a, []string{"spec.a.*", "spec.*"}),
+		Entry("both are open", open, open, nil),
+	)
+})
 
 var fieldNames = rapid.SampledFrom([]string{"a", "b", "metadata"})
 
@@ -104,46 +97,35 @@ func drawValue(t *rapid.T, s shape, depth int) any {
 }
 
 // The comparison of schemas decides whether objects are looked at, so it must never miss what the API server would drop.
-func TestLacksMissesNothing(t *testing.T) {
+var _ = It("Comparing schemas misses nothing that pruning drops", property.Holds(func(t *rapid.T, g Gomega) {
 	root := func(spec structural.Structural) shape {
 		s := shape{structural.Structural{Properties: map[string]structural.Structural{"spec": spec}}}
 		s.Type, s.XEmbeddedResource = "object", true
 		return s
 	}
-	property.Check(t, func(t *rapid.T) {
-		for range 50 {
-			oldSpec := drawSchema(t, 2)
-			old, storage := root(oldSpec), root(drawSchema(t, 2))
-			if paths := old.lacks(old); len(paths) > 0 {
-				t.Fatalf("a schema lacks %v of itself", paths)
-			}
-			object := map[string]any{"spec": drawValue(t, shape{oldSpec}, 3)}
-			old.prune(object)
-			if lost := storage.prune(object); len(lost) > 0 && len(storage.lacks(old)) == 0 {
-				t.Fatalf("%v is dropped, although the schemas were judged safe", lost)
-			}
+	for range 50 {
+		oldSpec := drawSchema(t, 2)
+		old, storage := root(oldSpec), root(drawSchema(t, 2))
+		g.Expect(old.lacks(old)).To(BeEmpty(), "a schema lacks nothing of itself")
+		object := map[string]any{"spec": drawValue(t, shape{oldSpec}, 3)}
+		old.prune(object)
+		if lost := storage.prune(object); len(lost) > 0 {
+			g.Expect(storage.lacks(old)).NotTo(BeEmpty(), "%v is dropped, although the schemas were judged safe", lost)
 		}
-	})
-}
-
-func TestChanges(t *testing.T) {
-	storage := specShape(t, `{type: object, properties: {count: {type: integer, default: 1}, tags: {type: array, items: {type: string}},
-    limits: {type: object, default: {}, properties: {cpu: {type: string, default: small}}}}}`)
-	for name, test := range map[string]struct {
-		before, after string
-		want          []string
-	}{
-		"bookkeeping":            {`{"metadata":{"resourceVersion":"1"}}`, `{"metadata":{"resourceVersion":"2","managedFields":[]}}`, nil},
-		"nested defaults":        {`{"spec":{}}`, `{"spec":{"count":1,"limits":{"cpu":"small"}}}`, nil},
-		"not the default":        {`{"spec":{}}`, `{"spec":{"count":2}}`, []string{"spec.count"}},
-		"reset to the default":   {`{"spec":{"count":2}}`, `{"spec":{"count":1}}`, []string{"spec.count"}},
-		"a removal":              {`{"spec":{"tags":["a"]}}`, `{"spec":{}}`, []string{"spec.tags"}},
-		"a label":                {`{"metadata":{}}`, `{"metadata":{"labels":{"a":"b"}}}`, []string{"metadata.labels"}},
-		"a very large integer":   {`{"spec":{"count":9007199254740993}}`, `{"spec":{"count":9007199254740992}}`, []string{"spec.count"}},
-		"another order of items": {`{"spec":{"tags":["a","b"]}}`, `{"spec":{"tags":["b","a"]}}`, []string{"spec.tags[*]"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(storage.changes([]byte(test.before), []byte(test.after))).To(Equal(test.want))
-		})
 	}
-}
+}))
+
+var _ = DescribeTable("What a rewrite has changed, beyond defaults", func(before, after string, want []string) {
+	storage := specShape(`{type: object, properties: {count: {type: integer, default: 1}, tags: {type: array, items: {type: string}},
+    limits: {type: object, default: {}, properties: {cpu: {type: string, default: small}}}}}`)
+	Expect(storage.changes([]byte(before), []byte(after))).To(Equal(want))
+},
+	Entry("bookkeeping", `{"metadata":{"resourceVersion":"1"}}`, `{"metadata":{"resourceVersion":"2","managedFields":[]}}`, nil),
+	Entry("nested defaults", `{"spec":{}}`, `{"spec":{"count":1,"limits":{"cpu":"small"}}}`, nil),
+	Entry("not the default", `{"spec":{}}`, `{"spec":{"count":2}}`, []string{"spec.count"}),
+	Entry("reset to the default", `{"spec":{"count":2}}`, `{"spec":{"count":1}}`, []string{"spec.count"}),
+	Entry("a removal", `{"spec":{"tags":["a"]}}`, `{"spec":{}}`, []string{"spec.tags"}),
+	Entry("a label", `{"metadata":{}}`, `{"metadata":{"labels":{"a":"b"}}}`, []string{"metadata.labels"}),
+	Entry("a very large integer", `{"spec":{"count":9007199254740993}}`, `{"spec":{"count":9007199254740992}}`, []string{"spec.count"}),
+	Entry("another order of items", `{"spec":{"tags":["a","b"]}}`, `{"spec":{"tags":["b","a"]}}`, []string{"spec.tags[*]"}),
+)

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -19,7 +18,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
@@ -28,9 +26,10 @@ import (
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/repair"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
-// The specs go from the check's plan through the executor to a real API server, as the shipped ServiceAccount, and judge
+// Most specs go from the check's plan through the executor to a real API server, as the shipped ServiceAccount, and judge
 // by what etcd holds.
 func TestMigration(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -38,7 +37,7 @@ func TestMigration(t *testing.T) {
 }
 
 var (
-	bed *testbed.Cluster
+	bed *Bed
 
 	// These are new for each spec.
 	group, plural string
@@ -49,15 +48,11 @@ var (
 )
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	log.SetLogger(logr.Discard())
-	SetDefaultEventuallyTimeout(30 * time.Second)
-	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
 	bed = startCluster(ctx, testbed.Options{})
 })
 
-func startCluster(ctx context.Context, options testbed.Options) *testbed.Cluster {
-	started := must(testbed.Start(ctx, options))
-	DeferCleanup(started.Stop)
+func startCluster(ctx context.Context, options testbed.Options) *Bed {
+	started := StartBed(ctx, options)
 	Expect(started.InstallUnjam(ctx)).To(Succeed())
 	return started
 }
@@ -74,10 +69,10 @@ var _ = BeforeEach(func(ctx context.Context) {
 // connect makes an executor with the rights that an administrator grants for migrating the spec's group.
 func connect(ctx context.Context) {
 	wire = &tap{}
-	config := must(bed.OperatorIdentity(ctx)).Config
+	config := Must(bed.OperatorIdentity(ctx)).Config
 	config.Wrap(wire.wrap)
 	executor = &repair.Executor{
-		Client: must(cluster.New(config)), Clock: clock, Home: testbed.OperatorNamespace, Budget: migrate.NewBudget(migrate.DefaultBudget),
+		Client: Must(cluster.New(config)), Clock: clock, Home: testbed.OperatorNamespace, Budget: migrate.NewBudget(migrate.DefaultBudget),
 	}
 	grant(ctx, rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{"*"}, Verbs: []string{"get", "list", "patch"}})
 }
@@ -114,33 +109,23 @@ func carryOut(ctx context.Context, plan repair.Plan) error {
 // runMigration plans and runs the migration of the spec's CRD.
 func runMigration(ctx context.Context) error {
 	GinkgoHelper()
-	finding := must(diagnose(ctx, storedversion.Check{}))
+	finding := Must(diagnose(ctx, storedversion.Check{}))
 	Expect(finding).NotTo(BeNil())
 	return carryOut(ctx, finding.Plan)
 }
 
 // stopWith matches a *repair.Stop that has this reason and mentions these things.
 func stopWith(reason string, things ...string) types.GomegaMatcher {
-	all := []types.GomegaMatcher{HaveField("Reason", reason)}
-	for _, thing := range things {
-		all = append(all, HaveField("Message", ContainSubstring(thing)))
-	}
 	return WithTransform(func(err error) (*repair.Stop, error) {
 		if stop, ok := errors.AsType[*repair.Stop](err); ok {
 			return stop, nil
 		}
 		return nil, fmt.Errorf("not a stop: %w", err)
-	}, And(all...))
+	}, HaveReason(reason, things...))
 }
 
 func beRefused(things ...string) types.GomegaMatcher {
 	return stopWith(v1alpha1.ReasonRefused, things...)
-}
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
 }
 
 // hurriedClock jumps to the end of every wait.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // upgrade is three releases of a real project: the first stores from, the second stores to, and the third drops from.
@@ -27,7 +28,7 @@ type upgrade struct {
 
 func (u upgrade) crd(ctx context.Context, release int) *apiextensionsv1.CustomResourceDefinition {
 	GinkgoHelper()
-	dir := must(testbed.ModuleDir(ctx, u.module+"@"+u.releases[release]))
+	dir := Must(testbed.ModuleDir(ctx, u.module+"@"+u.releases[release]))
 	for _, file := range u.files {
 		if manifest, err := os.ReadFile(filepath.Join(dir, file)); err == nil {
 			return parse[*apiextensionsv1.CustomResourceDefinition]("%s", strings.TrimPrefix(strings.TrimSpace(string(manifest)), "---"))

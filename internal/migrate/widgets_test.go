@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // The properties of a widget's spec.
@@ -65,7 +67,7 @@ func release(ctx context.Context, versions ...version) {
 // install applies a CRD as an installer would, without force, and waits until requests are handled by the new spec.
 func install(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
 	GinkgoHelper()
-	manifest := &unstructured.Unstructured{Object: must(runtime.DefaultUnstructuredConverter.ToUnstructured(crd))}
+	manifest := &unstructured.Unstructured{Object: Must(runtime.DefaultUnstructuredConverter.ToUnstructured(crd))}
 	delete(manifest.Object, "status")
 	if err := bed.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.FieldOwner("installer")); err != nil {
 		return err
@@ -158,7 +160,7 @@ type record struct {
 func records(ctx context.Context) map[string]record {
 	GinkgoHelper()
 	all := map[string]record{}
-	for key, raw := range must(bed.Stored(ctx, group, plural)) {
+	for key, raw := range Must(bed.Stored(ctx, group, plural)) {
 		var r record
 		Expect(json.Unmarshal(raw, &r)).To(Succeed())
 		all[strings.TrimPrefix(key, "default/")] = r
@@ -203,7 +205,7 @@ func expectNotPruned(ctx context.Context) {
 // expectUntouched runs something that must leave the bytes in etcd, and the list of stored versions, as they are.
 func expectUntouched(ctx context.Context, run func()) {
 	GinkgoHelper()
-	before, listed := must(bed.Stored(ctx, group, plural)), currentCRD(ctx).Status.StoredVersions
+	before, listed := Must(bed.Stored(ctx, group, plural)), currentCRD(ctx).Status.StoredVersions
 	run()
 	Expect(bed.Stored(ctx, group, plural)).To(Equal(before))
 	Expect(currentCRD(ctx).Status.StoredVersions).To(Equal(listed))

@@ -29,6 +29,20 @@ func (c *Cluster) ApplyFile(ctx context.Context, path string, flags ...string) e
 	return c.apply(ctx, "", append([]string{"--filename", path}, flags...)...)
 }
 
+// ApplyModule is ApplyFile for files of a Go module, given as path@version. It applies on the server,
+// since other projects' CRDs can be too large for kubectl's annotation.
+func (c *Cluster) ApplyModule(ctx context.Context, module string, files ...string) error {
+	dir, err := ModuleDir(ctx, module)
+	if err != nil {
+		return err
+	}
+	args := []string{"--server-side"}
+	for _, file := range files {
+		args = append(args, "--filename", filepath.Join(dir, file))
+	}
+	return c.apply(ctx, "", args...)
+}
+
 // Install is Apply for a kustomization, such as "config/default".
 func (c *Cluster) Install(ctx context.Context, kustomization string) error {
 	return c.apply(ctx, "", "--kustomize", kustomization)

@@ -15,15 +15,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
-	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/kapp"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("fix", func() {
 	Describe("of a paused package", func() {
 		var install *kapp.PackageInstall
-		BeforeEach(func(ctx context.Context) { install = must(stage.PausedPackage(ctx, namespace, namespace)) })
+		BeforeEach(func(ctx context.Context) { install = Must(stage.PausedPackage(ctx, namespace, namespace)) })
 		fix := func(ctx context.Context, flags ...string) result {
 			return unjam(ctx, append([]string{"fix", "packageinstalls/" + install.Name, "-n", namespace}, flags...)...)
 		}
@@ -50,7 +50,7 @@ var _ = Describe("fix", func() {
 		})
 
 		It("honours a hold", func(ctx context.Context) {
-			must(bed.Kubectl(ctx, "annotate", "namespace", namespace, "unjam.dev/hold=freeze"))
+			Must(bed.Kubectl(ctx, "annotate", "namespace", namespace, "unjam.dev/hold=freeze"))
 			Expect(fix(ctx, "--yes")).To(exitWith(1, "Held", "freeze"))
 			expectPaused()
 		})
@@ -62,15 +62,15 @@ var _ = Describe("fix", func() {
 
 		DescribeTable("asks on a terminal", func(ctx context.Context, meanwhile, answer string, status int, said string) {
 			c := command(ctx, binary, "fix", "packageinstall/"+install.Name, "-n", namespace)
-			terminal := must(pty.Start(c))
+			terminal := Must(pty.Start(c))
 			defer terminal.Close()
 			screen := gbytes.NewBuffer()
 			go func() { _, _ = io.Copy(screen, terminal) }()
 			Eventually(screen).Should(gbytes.Say(`Repair this\? \[y/N\]`))
 			if meanwhile != "" {
-				must(bed.Kubectl(ctx, "-n", namespace, "patch", "packageinstall", install.Name, "--type=merge", "-p", meanwhile))
+				Must(bed.Kubectl(ctx, "-n", namespace, "patch", "packageinstall", install.Name, "--type=merge", "-p", meanwhile))
 			}
-			must(terminal.WriteString(answer))
+			Must(terminal.WriteString(answer))
 			_ = c.Wait()
 			Expect(c.ProcessState.ExitCode()).To(Equal(status))
 			Eventually(screen).Should(gbytes.Say(said))
@@ -93,7 +93,7 @@ var _ = Describe("fix", func() {
 			Expect(fix(ctx, "--yes")).To(exitWith(1, "Never rule of the policy mine"))
 
 			policy("Approve")
-			DeferCleanup(must(bed.StartOperator(ctx)).Stop)
+			DeferCleanup(Must(bed.StartOperator(ctx)).Stop)
 			const approve = "unjam approve $(kubectl get jams -o name)"
 			Eventually(shell).WithArguments(ctx, approve).Should(exitWith(2, "Plan Unpause", "--yes"))
 			expectPaused()
@@ -104,10 +104,8 @@ var _ = Describe("fix", func() {
 	})
 
 	It("evicts only for a Deployment that is named, though another replica would stay", func(ctx context.Context) {
-		if !havePods {
-			Skip(testbed.ErrNoWorkloads.Error())
-		}
-		deployment := must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: "ingress", Obstacle: incident.HostPort, Replicas: 2}))
+		bed.NeedPods()
+		deployment := Must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: "ingress", Obstacle: incident.HostPort, Replicas: 2}))
 		Expect(stage.StallRollout(ctx, deployment, func(pod *corev1.PodSpec) { pod.Containers[0].Image = incident.NewImage })).To(Succeed())
 		unnamed := unjam(ctx, "fix", "-n", namespace, "--yes")
 		Expect(unnamed).To(exitWith(1, "host port", "only for an object that you name"))
@@ -120,7 +118,7 @@ var _ = Describe("fix", func() {
 
 	It("finishes a migration that Ctrl-C has interrupted", func(ctx context.Context) {
 		staleWidgets(ctx, 150, "size,colour")
-		session := must(gexec.Start(command(ctx, binary, "fix", "--yes", "crd/"+widgets()), GinkgoWriter, GinkgoWriter))
+		session := Must(gexec.Start(command(ctx, binary, "fix", "--yes", "crd/"+widgets()), GinkgoWriter, GinkgoWriter))
 		Eventually(session, "30s", "1ms").Should(gbytes.Say("Before"))
 		Eventually(session.Interrupt()).Should(gexec.Exit(2))
 		Expect(session.Err).To(gbytes.Say("interrupted"))
@@ -140,12 +138,12 @@ var _ = Describe("fix", func() {
 		Expect(unjam(ctx, "fix", "--yes", "crd/"+widgets(), "--accept-loss", saved)).To(exitWith(0, "Saved 2 objects"))
 		Expect(storedAs(ctx, "v2")).To(Equal(2))
 		Expect(os.ReadFile(saved)).To(MatchRegexp(`(?s)name: w0.*colour: striped.*name: w1.*colour: striped`))
-		Expect(must(os.Stat(saved)).Mode()).To(Equal(fs.FileMode(0o600)))
+		Expect(Must(os.Stat(saved)).Mode()).To(Equal(fs.FileMode(0o600)))
 	})
 
 	It("rescues stranded objects", func(ctx context.Context) {
 		staleWidgets(ctx, 2, "size,colour")
-		must(bed.Kubectl(ctx, "patch", "crd", widgets(), "--subresource=status", "--type=merge", "-p", `{"status":{"storedVersions":["v2"]}}`))
+		Must(bed.Kubectl(ctx, "patch", "crd", widgets(), "--subresource=status", "--type=merge", "-p", `{"status":{"storedVersions":["v2"]}}`))
 		Expect(bed.Apply(ctx, widgetCRD("v2:size,colour"))).To(Succeed())
 		Expect(stage.SettleCRD(ctx, widgets())).To(Succeed())
 		found := unjam(ctx, "scan", "--check", "StoredVersionStranded")

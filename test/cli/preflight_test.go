@@ -5,14 +5,16 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("preflight", func() {
 	It("foresees the API server's rejection, and --fix clears the way", func(ctx context.Context) {
 		staleWidgets(ctx, 3, "size,colour")
-		Expect(unjam(ctx, "preflight", "-f", file("keeps.yaml", widgetCRD("v1:size,colour", "v2:size,colour")))).To(exitWith(0, "compared 1 CRD", "Nothing is in the way."))
+		Expect(unjam(ctx, "preflight", "-f", TempFile("keeps.yaml", widgetCRD("v1:size,colour", "v2:size,colour")))).To(exitWith(0, "compared 1 CRD", "Nothing is in the way."))
 
-		next := file("next.yaml", widgetCRD("v2:size,colour"))
+		next := TempFile("next.yaml", widgetCRD("v2:size,colour"))
 		Expect(shell(ctx, "cat "+next+" | unjam preflight -f -")).To(exitWith(1, "REJECTED "+widgets()+": it drops v1", "would reject 1 CRD"))
 		Expect(writes()).To(BeEmpty())
 		Expect(bed.ApplyFile(ctx, next)).To(MatchError(ContainSubstring("spec.versions")))
@@ -24,23 +26,23 @@ var _ = Describe("preflight", func() {
 
 	It("says that a release must not be skipped, and migrates nothing for it", func(ctx context.Context) {
 		staleWidgets(ctx, 1, "size,colour")
-		far := file("far.yaml", widgetCRD("v3:size,colour"))
+		far := TempFile("far.yaml", widgetCRD("v3:size,colour"))
 		Expect(unjam(ctx, "preflight", "-f", far, "--fix", "--yes")).To(exitWith(1, "must not be skipped", "has v2 and stores v3"))
 		Expect(storedAs(ctx, "v1")).To(Equal(1))
 		Expect(bed.ApplyFile(ctx, far)).To(MatchError(ContainSubstring("spec.versions")))
 	})
 
 	It("counts a jam only where the manifests go", func(ctx context.Context) {
-		must(stage.PausedPackage(ctx, namespace, namespace))
-		settings := file("settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
+		Must(stage.PausedPackage(ctx, namespace, namespace))
+		settings := TempFile("settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
 		Expect(unjam(ctx, "preflight", "-f", settings, "-n", namespace)).To(exitWith(1, "is paused", "held up by 1 jam"))
 		Expect(unjam(ctx, "preflight", "-f", settings)).To(exitWith(0, "compared 0 CRDs", "--include-crds", "do not touch"))
 	})
 
 	It("does not pass what it cannot see into, or cannot read", func(ctx context.Context) {
-		release := file("release.yaml", "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: podinfo}}")
+		release := TempFile("release.yaml", "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: podinfo}}")
 		Expect(unjam(ctx, "preflight", "-f", release)).To(exitWith(2, "NOT SEEN what HelmRelease default/podinfo installs"))
-		damaged := file("damaged.yaml", widgetCRD("v1:size")+"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: [\n")
+		damaged := TempFile("damaged.yaml", widgetCRD("v1:size")+"---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: [\n")
 		Expect(unjam(ctx, "preflight", "-f", damaged)).To(exitWith(2, "DAMAGED", "damaged.yaml", "1 more would be new"))
 	})
 })

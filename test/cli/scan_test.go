@@ -18,6 +18,7 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func jamsIn(r result) []v1alpha1.Jam {
@@ -42,8 +43,8 @@ func expectReadable(output string) {
 
 var _ = Describe("scan", func() {
 	It("says what is stuck and what waits, blocking jams first, and writes nothing", func(ctx context.Context) {
-		must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true}))
-		must(stage.PausedAddons(ctx, namespace))
+		Must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true}))
+		Must(stage.PausedAddons(ctx, namespace))
 		r := unjam(ctx, "scan", "-n", namespace)
 		Expect(r).To(exitWith(1, "Blocks ClusterServiceVersion "+namespace+"/"+incident.NextCSV, "observedGeneration 11", "└─ which causes BLOCKING InstallFailed", "Found 2 blocking jams and 1 latent jam."))
 		Expect(r.Out).To(And(MatchRegexp(`(?s)^BLOCKING.*\nLATENT`), Not(ContainSubstring("\x1b"))))
@@ -58,7 +59,7 @@ var _ = Describe("scan", func() {
 
 	It("gives the same answers from kubectl's output as from the cluster", func(ctx context.Context) {
 		Expect(stage.PausedTKGService(ctx)).To(Succeed())
-		must(stage.PausedPackage(ctx, namespace, namespace))
+		Must(stage.PausedPackage(ctx, namespace, namespace))
 		staleWidgets(ctx, 1, "size,colour")
 		const checks = " --check LeftPaused,StoredVersionStale -o json"
 		live := jamsIn(shell(ctx, "unjam scan"+checks))
@@ -74,27 +75,27 @@ var _ = Describe("scan", func() {
 
 	It("takes settings from a policy file, and rejects a mistyped one", func(ctx context.Context) {
 		Expect(stage.OutdatedCloudDirector(ctx)).To(Succeed())
-		sample := must(testbed.Root()) + "/config/samples/version-skew.yaml"
+		sample := Must(testbed.Root()) + "/config/samples/version-skew.yaml"
 		Expect(unjam(ctx, "scan", "--policy", sample)).To(exitWith(1, "VersionSkew (cse)", "nearest supported row is cse 4.2.3", "CSE UI"))
-		typo := file("policy.yaml", "{apiVersion: unjam.dev/v1alpha1, kind: RemediationPolicy, metadata: {name: a}, spec: {rules: [{check: LeftPaused, mach: {}}]}}")
+		typo := TempFile("policy.yaml", "{apiVersion: unjam.dev/v1alpha1, kind: RemediationPolicy, metadata: {name: a}, spec: {rules: [{check: LeftPaused, mach: {}}]}}")
 		Expect(unjam(ctx, "scan", "--policy", typo)).To(exitWith(2, `unknown field "mach"`))
 	})
 
 	It("reports what partial rights show, and lists its blind spots", func(ctx context.Context) {
-		must(stage.PausedPackage(ctx, namespace, namespace))
-		must(bed.Kubectl(ctx, "-n", namespace, "create", "role", "carvel", "--verb=get,list", "--resource=packageinstalls,apps"))
-		must(bed.Kubectl(ctx, "-n", namespace, "create", "rolebinding", "carvel", "--role=carvel", "--user=tenant"))
+		Must(stage.PausedPackage(ctx, namespace, namespace))
+		Must(bed.Kubectl(ctx, "-n", namespace, "create", "role", "carvel", "--verb=get,list", "--resource=packageinstalls,apps"))
+		Must(bed.Kubectl(ctx, "-n", namespace, "create", "rolebinding", "carvel", "--role=carvel", "--user=tenant"))
 		Eventually(unjam).WithArguments(ctx, "scan", "-n", namespace, "--as", "tenant").Should(
 			exitWith(2, "is paused", "--as tenant", "NOT SEEN Deployment, for LeftPaused and RolloutStalled: the right to list deployments.apps is missing"))
 	})
 
 	It("colours a terminal unless NO_COLOR is set, and lets no control character from the cluster through", func(ctx context.Context) {
-		condition := must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionFalse, Status: metav1.ConditionTrue, Stale: true}))
+		condition := Must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionFalse, Status: metav1.ConditionTrue, Stale: true}))
 		Eventually(komega.Update(condition, func() { condition.Spec.Conditions[0].Message = "busy\x1b]0;title\a\u009b2J" })).Should(Succeed())
 		onTerminal := func(env ...string) string {
 			c := command(ctx, binary, "scan", "-n", namespace)
 			c.Env = append(c.Env, env...)
-			terminal := must(pty.Start(c))
+			terminal := Must(pty.Start(c))
 			defer terminal.Close()
 			shown, _ := io.ReadAll(terminal) // A terminal ends with an error once its program has.
 			Expect(c.Wait()).To(MatchError("exit status 1"))
@@ -128,8 +129,8 @@ var _ = Describe("A command that cannot work says why in one sentence", func() {
 	)
 
 	It("for a cluster that is down, or does not answer", func(ctx context.Context) {
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
-		kubeconfig := must(bed.WriteKubeconfig(&rest.Config{Host: "https://" + listener.Addr().String(), BearerToken: "a"}))
+		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+		kubeconfig := Must(bed.WriteKubeconfig(&rest.Config{Host: "https://" + listener.Addr().String(), BearerToken: "a"}))
 		expectSentence(unjam(ctx, "scan", "--kubeconfig", kubeconfig), "does not answer")
 		Expect(listener.Close()).To(Succeed())
 		expectSentence(unjam(ctx, "scan", "--kubeconfig", kubeconfig), "connection refused")

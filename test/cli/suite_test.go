@@ -8,22 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func TestCLI(t *testing.T) {
@@ -35,50 +29,30 @@ func TestCLI(t *testing.T) {
 const person = "system:serviceaccount:default:person"
 
 var (
-	bed      *testbed.Cluster
-	stage    *incident.Stage
-	havePods bool
-	binary   string
-	login    testbed.Identity
+	bed    *Bed
+	stage  *incident.Stage
+	binary string
+	login  testbed.Identity
 
-	// These are each spec's own.
+	// namespace is each spec's own.
 	namespace string
-	specStart time.Time
-	specs     int
 )
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	log.SetLogger(logr.Discard()) // Only the stand-ins log here.
-	SetDefaultEventuallyTimeout(30 * time.Second)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-
-	havePods = must(testbed.FindBinaries(ctx)).RunWorkloads()
-	bed = must(testbed.Start(ctx, testbed.Options{Workloads: havePods, Audit: true}))
-	DeferCleanup(bed.Stop)
-	komega.SetClient(bed.Client)
-	binary = must(bed.Unjam(ctx))
-	must(bed.Kubectl(ctx, "-n", "default", "create", "serviceaccount", "person"))
-	must(bed.Kubectl(ctx, "create", "clusterrolebinding", "person", "--clusterrole=cluster-admin", "--user", person))
-	login = must(bed.ServiceAccount(ctx, "default", "person"))
+	bed = StartBed(ctx, testbed.Options{Workloads: true, Audit: true})
+	binary = Must(bed.Unjam(ctx))
+	Must(bed.Kubectl(ctx, "-n", "default", "create", "serviceaccount", "person"))
+	Must(bed.Kubectl(ctx, "create", "clusterrolebinding", "person", "--clusterrole=cluster-admin", "--user", person))
+	login = Must(bed.ServiceAccount(ctx, "default", "person"))
 
 	By("scanning while the cluster is healthy, and has none of the other projects' CRDs")
 	healthy := unjam(ctx, "scan")
 	Expect(healthy).To(exitWith(0, "Nothing is jammed.", "VersionSkew"))
 	Expect(strings.Count(healthy.Out+healthy.Err, "\n")).To(Equal(1))
-	stage = must(incident.NewStage(ctx, bed))
+	stage = Must(incident.NewStage(ctx, bed.Cluster))
 })
 
-var _ = BeforeEach(func(ctx context.Context) {
-	specs++
-	namespace, specStart = fmt.Sprintf("spec-%d", specs), time.Now()
-	Expect(bed.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
-})
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
+var _ = BeforeEach(func(ctx context.Context) { namespace = bed.BeginSpec(ctx) })
 
 type result struct {
 	Out, Err string
@@ -140,14 +114,7 @@ func offered(r result) string {
 // writes returns the requests of this spec that were not reads, dry runs included.
 func writes() []testbed.Request {
 	GinkgoHelper()
-	return slices.DeleteFunc(must(bed.Writes(person)), func(r testbed.Request) bool { return r.Time.Before(specStart) })
-}
-
-func file(name, content string) string {
-	GinkgoHelper()
-	path := filepath.Join(GinkgoT().TempDir(), name)
-	Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
-	return path
+	return Must(bed.SpecWrites(person, nil)())
 }
 
 // widgetCRD returns a CRD of the spec's own. Each version is "name:fields", and the last is the storage version.
@@ -172,7 +139,7 @@ func staleWidgets(ctx context.Context, count int, fields string) {
 	GinkgoHelper()
 	Expect(bed.Apply(ctx, widgetCRD("v1:size,colour"))).To(Succeed())
 	name := widgets()
-	DeferCleanup(func(ctx context.Context) { must(bed.Kubectl(ctx, "delete", "crd", name, "--wait=false")) })
+	DeferCleanup(func(ctx context.Context) { Must(bed.Kubectl(ctx, "delete", "crd", name, "--wait=false")) })
 	var all strings.Builder
 	for i := range count {
 		fmt.Fprintf(&all, "---\n{apiVersion: %s.example.com/v1, kind: Widget, metadata: {name: w%d, namespace: %[1]s}, spec: {size: s, colour: striped}}\n", namespace, i)
@@ -186,5 +153,5 @@ func staleWidgets(ctx context.Context, count int, fields string) {
 func storedAs(ctx context.Context, version string) int {
 	GinkgoHelper()
 	group := namespace + ".example.com"
-	return must(bed.StoredVersions(ctx, group, "widgets"))[group+"/"+version]
+	return Must(bed.StoredVersions(ctx, group, "widgets"))[group+"/"+version]
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("Components that must go together", func() {
@@ -31,13 +32,13 @@ var _ = Describe("Components that must go together", func() {
 		Expect(stage.OutdatedCloudDirector(ctx)).To(Succeed())
 		capvcd := fetch(&appsv1.Deployment{}, "capvcd-system", "capvcd-controller-manager")
 		rules := sample("version-skew.yaml")
-		policy := createPolicy(ctx, rules...)
+		policy := bed.CreatePolicy(ctx, rules...)
 
-		Eventually(jamOf(check, capvcd)).Should(be(v1alpha1.ReasonReported, mention("4.2.3", "1.2.0", "1.5.0", rules[0].VersionSkew.Advice)))
+		Eventually(bed.JamOf(check, capvcd)).Should(And(Be(v1alpha1.ReasonReported), mention("4.2.3", "1.2.0", "1.5.0", rules[0].VersionSkew.Advice)))
 		expectJammed(policy, metav1.ConditionTrue)
 
 		Expect(stage.CloudDirector(ctx, incident.CSE423)).To(Succeed())
-		Eventually(jamOf(check, capvcd)).Should(be(v1alpha1.ReasonCleared))
+		Eventually(bed.JamOf(check, capvcd)).Should(Be(v1alpha1.ReasonCleared))
 		expectJammed(policy, metav1.ConditionFalse)
 		expectUntouched()
 	})
@@ -47,11 +48,11 @@ var _ = Describe("Components that must go together", func() {
 			if image != "" {
 				run(ctx, "driver", image)
 			}
-			policy := createPolicy(ctx, rule(v1alpha1.VersionSkewSettings{
+			policy := bed.CreatePolicy(ctx, rule(v1alpha1.VersionSkewSettings{
 				Components: []v1alpha1.Component{{Name: "platform", Version: "4.2.3"}, deployed("driver")},
 				Supported:  []v1alpha1.VersionRow{{"platform": "4.2.x", "driver": "1.3.x"}},
 			}))
-			Eventually(conditionOf(policy, string(check))).Should(And(HaveField("Status", jammed), HaveField("Message", ContainSubstring(said))))
+			Eventually(bed.ConditionOf(policy, string(check))).Should(And(HaveField("Status", jammed), HaveField("Message", ContainSubstring(said))))
 			expectJammed(policy, jammed)
 		},
 		Entry("a vendor's suffix fits", "registry.example/driver:v1.3.2-tkg.1", metav1.ConditionFalse, ""),
@@ -64,15 +65,15 @@ var _ = Describe("Components that must go together", func() {
 		run(ctx, "hub", incident.OldImage)
 		run(ctx, "agent", incident.NewImage)
 		hub := fetch(&appsv1.Deployment{}, namespace, "hub")
-		createPolicy(ctx, rule(v1alpha1.VersionSkewSettings{
+		bed.CreatePolicy(ctx, rule(v1alpha1.VersionSkewSettings{
 			Components: []v1alpha1.Component{deployed("hub"), deployed("agent")},
 			Identical:  []string{"hub", "agent"},
 		}))
-		Eventually(jamOf(check, hub)).Should(be(v1alpha1.ReasonReported, mention("1.0.0", "1.1.0")))
+		Eventually(bed.JamOf(check, hub)).Should(And(Be(v1alpha1.ReasonReported), mention("1.0.0", "1.1.0")))
 
 		By("changing the component that is not the Jam's target")
 		run(ctx, "agent", incident.OldImage)
-		Eventually(jamOf(check, hub)).Should(be(v1alpha1.ReasonCleared))
+		Eventually(bed.JamOf(check, hub)).Should(Be(v1alpha1.ReasonCleared))
 		expectUntouched()
 	})
 })

@@ -22,6 +22,7 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("Widgets that are stored in an old version", func() {
@@ -33,9 +34,9 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 			widget := &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1", "kind": "Widget"}}
 			widget.SetName(fmt.Sprint("w", i))
 			widget.SetLabels(map[string]string{"team": "a"})
-			Expect(cluster.Client.Create(ctx, widget)).To(Succeed())
+			Expect(bed.Client.Create(ctx, widget)).To(Succeed())
 		}
-		Expect(cluster.Grant(ctx, group, apiextensionsv1.GroupName)).To(Succeed())
+		Expect(bed.Grant(ctx, group, apiextensionsv1.GroupName)).To(Succeed())
 		return widgetCRD(ctx, "v2")
 	}
 	repairing := func(check v1alpha1.CheckName, crd client.Object) v1alpha1.Rule {
@@ -54,7 +55,7 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 			return admission.Allowed("")
 		})})
 		DeferCleanup(func() { callOff(); server.Close() })
-		Expect(cluster.Client.Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
+		Expect(bed.Client.Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
 			ObjectMeta: metav1.ObjectMeta{Name: group},
 			Webhooks: []admissionv1.ValidatingWebhook{{
 				Name: group, SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
@@ -74,26 +75,26 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 		const count = 500
 		crd := staged(ctx, count)
 		callOff := slowDown(ctx, crd.Spec.Group)
-		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
-		start, jam := time.Now(), jamOf(v1alpha1.StoredVersionStale, crd)
-		createPolicy(ctx, repairing(v1alpha1.StoredVersionStale, crd), auto(v1alpha1.OperatorConditionStale))
+		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		start, jam := time.Now(), bed.JamOf(v1alpha1.StoredVersionStale, crd)
+		bed.CreatePolicy(ctx, repairing(v1alpha1.StoredVersionStale, crd), auto(v1alpha1.OperatorConditionStale))
 		beyond := func(done int64) OmegaMatcher {
-			return be(v1alpha1.ReasonRepairing, HaveField("Status.Progress", HaveValue(And(
+			return And(Be(v1alpha1.ReasonRepairing), HaveField("Status.Progress", HaveValue(And(
 				HaveField("Total", int64(count)), HaveField("Done", And(BeNumerically(">", done), BeNumerically("<", count)))))))
 		}
 		Eventually(jam).Should(beyond(0))
-		seen := must(jam())
+		seen := Must(jam())
 
-		other := must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
+		other := Must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
 			Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true,
 		}))
-		Eventually(jamOf(v1alpha1.OperatorConditionStale, other)).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(bed.JamOf(v1alpha1.OperatorConditionStale, other)).Should(Be(v1alpha1.ReasonRepaired))
 		Eventually(jam).Should(beyond(seen.Status.Progress.Done))
 
 		callOff()
-		Eventually(jam).Should(be(v1alpha1.ReasonRepaired))
-		Expect(cluster.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v2": count}))
-		writes := slices.DeleteFunc(must(cluster.Writes(testbed.OperatorUser)), func(r testbed.Request) bool {
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepaired))
+		Expect(bed.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v2": count}))
+		writes := slices.DeleteFunc(Must(bed.Writes(testbed.OperatorUser)), func(r testbed.Request) bool {
 			return r.Resource != "jams" || r.Name != seen.Name
 		})
 		const changesOfState = 10
@@ -106,20 +107,20 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 		Eventually(komega.UpdateStatus(crd, func() { crd.Status.StoredVersions = []string{"v2"} })).Should(Succeed())
 		Eventually(komega.Update(crd, func() { crd.Spec.Versions = crd.Spec.Versions[len(crd.Spec.Versions)-1:] })).Should(Succeed())
 		list := func() ([]string, error) {
-			names, err := cluster.Kubectl(ctx, "get", "widgets.v2."+crd.Spec.Group, "--output=name")
+			names, err := bed.Kubectl(ctx, "get", "widgets.v2."+crd.Spec.Group, "--output=name")
 			return strings.Fields(names), err
 		}
 		Eventually(func() error { _, err := list(); return err }).Should(MatchError(ContainSubstring("invalid group/version")))
-		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
 		spec := crd.Spec.DeepCopy()
 
-		policy := createPolicy(ctx, reporting(repairing(check, crd))...)
-		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonReported, mention("stored as v1")))
+		policy := bed.CreatePolicy(ctx, reporting(repairing(check, crd))...)
+		Eventually(bed.JamOf(check, crd)).Should(And(Be(v1alpha1.ReasonReported), mention("stored as v1")))
 		expectUntouched()
 
 		setRules(policy, repairing(check, crd))
-		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonRepaired, HaveField("Status.Attempts", HaveLen(1))))
-		Expect(cluster.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v2": 3}))
+		Eventually(bed.JamOf(check, crd)).Should(And(Be(v1alpha1.ReasonRepaired), HaveField("Status.Attempts", HaveLen(1))))
+		Expect(bed.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v2": 3}))
 		Expect(komega.Object(crd)()).To(HaveField("Spec", *spec))
 		Expect(list()).To(HaveLen(3))
 	})

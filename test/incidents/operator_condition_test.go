@@ -11,6 +11,7 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/olm"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("An OperatorCondition", func() {
@@ -25,23 +26,23 @@ var _ = Describe("An OperatorCondition", func() {
 	staged := func(ctx context.Context, upgrade upgrade) (*olm.OperatorCondition, *v1alpha1.RemediationPolicy) {
 		GinkgoHelper()
 		upgrade.Namespace = namespace
-		return must(stage.OperatorUpgrade(ctx, upgrade)), createPolicy(ctx, auto(check))
+		return Must(stage.OperatorUpgrade(ctx, upgrade)), bed.CreatePolicy(ctx, auto(check))
 	}
 
 	It("whose status is outdated is brought up to date, and the waiting version installs", func(ctx context.Context) {
-		condition := must(stage.StaleVirtualization(ctx))
+		condition := Must(stage.StaleVirtualization(ctx))
 		transition := condition.Status.Conditions[0].LastTransitionTime
 		next := fetch(&olm.ClusterServiceVersion{}, condition.Namespace, incident.NextCSV)
 		Expect(next.Status).To(And(HaveField("Phase", olm.Pending), HaveField("Message", ContainSubstring("is outdated"))))
 
 		rules := sample("operator-condition.yaml")
-		policy := createPolicy(ctx, reporting(rules...)...)
-		Eventually(jamOf(check, condition)).Should(be(v1alpha1.ReasonReported,
+		policy := bed.CreatePolicy(ctx, reporting(rules...)...)
+		Eventually(bed.JamOf(check, condition)).Should(And(Be(v1alpha1.ReasonReported),
 			mention("18", "11", incident.MissingDeployment), block("ClusterServiceVersion", incident.NextCSV)))
 		expectUntouched()
 
 		setRules(policy, rules...)
-		Eventually(jamOf(check, condition)).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(bed.JamOf(check, condition)).Should(Be(v1alpha1.ReasonRepaired))
 		Eventually(komega.Object(next)).Should(HaveField("Status.Phase", olm.Succeeded))
 		Expect(komega.Object(condition)()).To(HaveField("Status.Conditions", ConsistOf(And(
 			HaveField("Status", yes),
@@ -68,7 +69,7 @@ var _ = Describe("An OperatorCondition", func() {
 	DescribeTable("is refused",
 		func(ctx context.Context, upgrade upgrade, said string) {
 			condition, _ := staged(ctx, upgrade)
-			Eventually(jamOf(check, condition)).Should(be(v1alpha1.ReasonRefused, mention(said)))
+			Eventually(bed.JamOf(check, condition)).Should(And(Be(v1alpha1.ReasonRefused), mention(said)))
 			expectUntouched()
 		},
 		Entry("with no status, if the operator objects", upgrade{Spec: no}, incident.NotUpgradeableMessage),
@@ -80,7 +81,7 @@ var _ = Describe("An OperatorCondition", func() {
 	DescribeTable("gets the status that its spec asks for",
 		func(ctx context.Context, upgrade upgrade) {
 			condition, _ := staged(ctx, upgrade)
-			Eventually(jamOf(check, condition)).Should(be(v1alpha1.ReasonRepaired))
+			Eventually(bed.JamOf(check, condition)).Should(Be(v1alpha1.ReasonRepaired))
 			Expect(komega.Object(condition)()).To(HaveField("Status.Conditions", ConsistOf(And(
 				HaveField("Status", upgrade.Spec), HaveField("ObservedGeneration", condition.Generation),
 			))))
@@ -90,9 +91,9 @@ var _ = Describe("An OperatorCondition", func() {
 	)
 
 	It("is a latent jam until a version waits for it", func(ctx context.Context) {
-		condition := must(stage.OperatorUpgrade(ctx, upgrade{Namespace: namespace, Spec: yes, Status: yes, Stale: true, NotStarted: true}))
-		createPolicy(ctx, reporting(auto(check))...)
-		Eventually(jamOf(check, condition)).Should(be(v1alpha1.ReasonReported,
+		condition := Must(stage.OperatorUpgrade(ctx, upgrade{Namespace: namespace, Spec: yes, Status: yes, Stale: true, NotStarted: true}))
+		bed.CreatePolicy(ctx, reporting(auto(check))...)
+		Eventually(bed.JamOf(check, condition)).Should(And(Be(v1alpha1.ReasonReported),
 			HaveField("Status.Severity", v1alpha1.Latent), HaveField("Status.Blocks", BeEmpty())))
 	})
 })

@@ -14,6 +14,7 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/kapp"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("A paused package", func() {
@@ -27,10 +28,10 @@ var _ = Describe("A paused package", func() {
 		}
 
 		rules := sample("left-paused.yaml")
-		policy := createPolicy(ctx, reporting(rules...)...)
+		policy := bed.CreatePolicy(ctx, reporting(rules...)...)
 		for _, install := range installs {
 			Expect(install.Status.FriendlyDescription).To(Equal("Reconcile succeeded"))
-			Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonReported,
+			Eventually(bed.JamOf(check, install)).Should(And(Be(v1alpha1.ReasonReported),
 				mention("Reconcile succeeded", incident.HeldBackVersion, incident.PauseManager, "v1.30.1"),
 				HaveField("Status.Since.Time", BeTemporally("~", time.Now().Add(-incident.Age), time.Minute)),
 			))
@@ -41,96 +42,96 @@ var _ = Describe("A paused package", func() {
 
 		setRules(policy, rules...)
 		for _, install := range installs {
-			Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonRepaired))
+			Eventually(bed.JamOf(check, install)).Should(Be(v1alpha1.ReasonRepaired))
 			Expect(stage.DeployedVersion(ctx, install.Namespace, install.Name)).To(Equal(incident.HeldBackVersion))
 
 			app := fetch(&kapp.App{}, install.Namespace, install.Name)
-			Expect(jamOf(check, app)()).Error().To(MatchError(ContainSubstring("no LeftPaused Jam")), "an owned App is no target")
+			Expect(bed.JamOf(check, app)()).To(BeAbsent(), "an owned App is no target")
 		}
 		Expect(foreignWrites()).To(HaveEach(HaveField("Resource", "packageinstalls")))
-		Eventually(cluster.Kubectl).WithArguments(ctx, "get", "tkr", incident.TanzuRelease).Should(ContainSubstring("True"))
+		Eventually(bed.Kubectl).WithArguments(ctx, "get", "tkr", incident.TanzuRelease).Should(ContainSubstring("True"))
 	})
 
 	It("stays paused if no rule names it", func(ctx context.Context) {
-		named := must(stage.PausedPackage(ctx, namespace, "named"))
-		other := must(stage.PausedPackage(ctx, namespace, "other"))
-		createPolicy(ctx, append(reporting(auto(check)), auto(check, "named"))...)
+		named := Must(stage.PausedPackage(ctx, namespace, "named"))
+		other := Must(stage.PausedPackage(ctx, namespace, "other"))
+		bed.CreatePolicy(ctx, append(reporting(auto(check)), auto(check, "named"))...)
 
-		Eventually(jamOf(check, named)).Should(be(v1alpha1.ReasonRepaired))
-		Eventually(jamOf(check, other)).Should(be(v1alpha1.ReasonReported))
+		Eventually(bed.JamOf(check, named)).Should(Be(v1alpha1.ReasonRepaired))
+		Eventually(bed.JamOf(check, other)).Should(Be(v1alpha1.ReasonReported))
 		Expect(foreignWrites()).To(HaveEach(HaveField("Name", "named")))
 	})
 
 	DescribeTable("stays paused until a hold is lifted",
 		func(ctx context.Context, holder func(*kapp.PackageInstall) client.Object) {
-			install := must(stage.PausedPackage(ctx, namespace, "held"))
+			install := Must(stage.PausedPackage(ctx, namespace, "held"))
 			held := holder(install)
 			annotate(held, map[string]string{holdAnnotation: "change freeze"})
-			createPolicy(ctx, auto(check, "held"))
+			bed.CreatePolicy(ctx, auto(check, "held"))
 
-			Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonHeld, mention("change freeze")))
+			Eventually(bed.JamOf(check, install)).Should(And(Be(v1alpha1.ReasonHeld), mention("change freeze")))
 			expectUntouched()
 
 			annotate(held, nil)
-			Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonRepaired))
+			Eventually(bed.JamOf(check, install)).Should(Be(v1alpha1.ReasonRepaired))
 		},
 		Entry("from the object", func(install *kapp.PackageInstall) client.Object { return install }),
 		Entry("from its Namespace", func(*kapp.PackageInstall) client.Object { return fetch(&corev1.Namespace{}, "", namespace) }),
 	)
 
 	It("is refused where the App is manually controlled, since the change would not reach it", func(ctx context.Context) {
-		install := must(stage.PausedPackage(ctx, namespace, "manual"))
+		install := Must(stage.PausedPackage(ctx, namespace, "manual"))
 		annotate(fetch(&kapp.App{}, namespace, "manual"), map[string]string{kapp.ManuallyControlled: ""})
-		createPolicy(ctx, auto(check, "manual"))
+		bed.CreatePolicy(ctx, auto(check, "manual"))
 
-		Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonRefused, mention("manually-controlled")))
+		Eventually(bed.JamOf(check, install)).Should(And(Be(v1alpha1.ReasonRefused), mention("manually-controlled")))
 		expectUntouched()
 	})
 
 	It("is not called repaired while the version that was held back fails to deploy", func(ctx context.Context) {
-		install := must(stage.PausedPackage(ctx, namespace, "broken"))
+		install := Must(stage.PausedPackage(ctx, namespace, "broken"))
 		stage.Kapp.Publish("broken", incident.HeldBackVersion, "{apiVersion: v1, kind: ConfigMap, metadata: {name: Not_A_Name}}")
-		createPolicy(ctx, auto(check, "broken"))
+		bed.CreatePolicy(ctx, auto(check, "broken"))
 
 		Eventually(komega.Object(install)).Should(HaveField("Status.Conditions", ConsistOf(HaveField("Type", kapp.ReconcileFailed))))
-		Consistently(jamOf(check, install)).Should(HaveField("Resolved()", BeFalse()))
+		Consistently(bed.JamOf(check, install)).Should(beOpen())
 	})
 
 	It("is no jam yet if the pause is recent, but keeps the policy from saying that all is well", func(ctx context.Context) {
-		install := must(stage.RunningPackage(ctx, namespace, "recent"))
+		install := Must(stage.RunningPackage(ctx, namespace, "recent"))
 		Eventually(komega.Update(install, func() { install.Spec.Paused = true })).Should(Succeed())
-		policy := createPolicy(ctx, auto(check, "recent"))
+		policy := bed.CreatePolicy(ctx, auto(check, "recent"))
 
-		Eventually(conditionOf(policy, string(check))).Should(HaveField("Reason", v1alpha1.ReasonWaiting))
+		Eventually(bed.ConditionOf(policy, string(check))).Should(HaveField("Reason", v1alpha1.ReasonWaiting))
 		expectJammed(policy, metav1.ConditionUnknown)
 		expectUntouched()
 	})
 
 	It("is cleared if a person unpauses it", func(ctx context.Context) {
-		install := must(stage.PausedPackage(ctx, namespace, "by-hand"))
-		policy := createPolicy(ctx, reporting(auto(check))...)
-		Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonReported))
+		install := Must(stage.PausedPackage(ctx, namespace, "by-hand"))
+		policy := bed.CreatePolicy(ctx, reporting(auto(check))...)
+		Eventually(bed.JamOf(check, install)).Should(Be(v1alpha1.ReasonReported))
 
 		Eventually(komega.Update(install, func() { install.Spec.Paused = false })).Should(Succeed())
-		Eventually(jamOf(check, install)).Should(be(v1alpha1.ReasonCleared))
+		Eventually(bed.JamOf(check, install)).Should(Be(v1alpha1.ReasonCleared))
 		expectJammed(policy, metav1.ConditionFalse)
 	})
 
 	It("may be a canceled PackageInstall, an App of its own or a PackageRepository", func(ctx context.Context) {
-		install := must(stage.RunningPackage(ctx, namespace, "canceled"))
+		install := Must(stage.RunningPackage(ctx, namespace, "canceled"))
 		source := stage.Kapp.Publish("empty", "1.0.0", "")
 		app := &kapp.App{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "app"}, Spec: kapp.AppSpec{Fetch: []kapp.Fetch{source}}}
 		repository := &kapp.PackageRepository{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "repository"}, Spec: kapp.PackageRepositorySpec{Fetch: source}}
-		Expect(cluster.Client.Create(ctx, app)).To(Succeed())
-		Expect(cluster.Client.Create(ctx, repository)).To(Succeed())
+		Expect(bed.Client.Create(ctx, app)).To(Succeed())
+		Expect(bed.Client.Create(ctx, repository)).To(Succeed())
 
 		Expect(stage.Pause(ctx, install, func() { install.Spec.Canceled = true })).To(Succeed())
 		Expect(stage.Pause(ctx, app, func() { app.Spec.Paused = true })).To(Succeed())
 		Expect(stage.Pause(ctx, repository, func() { repository.Spec.Paused = true })).To(Succeed())
-		createPolicy(ctx, auto(check, "canceled", "app", "repository"))
+		bed.CreatePolicy(ctx, auto(check, "canceled", "app", "repository"))
 
 		for _, target := range []client.Object{install, app, repository} {
-			Eventually(jamOf(check, target)).Should(be(v1alpha1.ReasonRepaired))
+			Eventually(bed.JamOf(check, target)).Should(Be(v1alpha1.ReasonRepaired))
 		}
 		Expect(fetch(&kapp.PackageInstall{}, namespace, "canceled").Spec.Canceled).To(BeFalse())
 		Expect(fetch(&kapp.App{}, namespace, "app").Spec.Paused).To(BeFalse())

@@ -11,34 +11,35 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("The report-only policy", func() {
 	It("finds jams of every kind, and writes nothing but unjam's own objects", func(ctx context.Context) {
 		widgetCRD(ctx, "v1")
 		crd := widgetCRD(ctx, "v2")
-		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
 		targets := map[v1alpha1.CheckName]client.Object{
 			v1alpha1.StoredVersionStale: crd,
-			v1alpha1.LeftPaused:         must(stage.PausedPackage(ctx, namespace, "paused")),
-			v1alpha1.OperatorConditionStale: must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
+			v1alpha1.LeftPaused:         Must(stage.PausedPackage(ctx, namespace, "paused")),
+			v1alpha1.OperatorConditionStale: Must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
 				Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true,
 			})),
 		}
-		if havePods {
-			deployment := must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: "web", Obstacle: incident.HostPort}))
+		if bed.HasPods {
+			deployment := Must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: "web", Obstacle: incident.HostPort}))
 			Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
 			targets[v1alpha1.RolloutStalled] = deployment
 		}
 
-		policy := createPolicy(ctx, sample("report-only.yaml")...)
+		policy := bed.CreatePolicy(ctx, sample("report-only.yaml")...)
 		for check, target := range targets {
-			Eventually(jamOf(check, target)).Should(be(v1alpha1.ReasonReported))
+			Eventually(bed.JamOf(check, target)).Should(Be(v1alpha1.ReasonReported))
 		}
 		expectJammed(policy, metav1.ConditionTrue)
 
 		Consistently(foreignWrites).Should(BeEmpty())
-		writes := must(cluster.Writes(testbed.OperatorUser))
+		writes := Must(bed.Writes(testbed.OperatorUser))
 		Expect(writes).To(ContainElement(HaveField("Resource", "jams")), "the audit log does show the operator's writes")
 		Expect(writes).NotTo(ContainElement(HaveField("Namespace", namespace)), "not even an Event is written beside the objects")
 	})

@@ -20,6 +20,7 @@ import (
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/kubelet"
 	"github.com/unjam/unjam/internal/testbed/olm"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("A stalled rollout", func() {
@@ -27,42 +28,42 @@ var _ = Describe("A stalled rollout", func() {
 		check = v1alpha1.RolloutStalled
 		name  = "web"
 	)
-	BeforeEach(needPods)
+	BeforeEach(func() { bed.NeedPods() })
 
 	// deploy returns a running Deployment and its first pod, which is about to be the old one.
 	deploy := func(ctx context.Context, workload incident.Workload) (*appsv1.Deployment, *corev1.Pod) {
 		GinkgoHelper()
 		workload.Namespace, workload.Name = namespace, name
-		deployment := must(stage.Deploy(ctx, workload))
-		return deployment, &must(stage.Pods(ctx, deployment))[0]
+		deployment := Must(stage.Deploy(ctx, workload))
+		return deployment, &Must(stage.Pods(ctx, deployment))[0]
 	}
 
 	It("goes on once the pod that holds the lock is evicted, and what else was left behind is reported", func(ctx context.Context) {
-		standalone := must(stage.StalledSubscription(ctx))
+		standalone := Must(stage.StalledSubscription(ctx))
 		old := fetch(&corev1.ConfigMap{}, standalone.Namespace, standalone.Name+"-lock").OwnerReferences[0].Name
 		csv := fetch(&olm.ClusterServiceVersion{}, standalone.Namespace, incident.ACMCSV)
 
 		rules := sample("rollout-stalled.yaml")
-		policy := createPolicy(ctx, reporting(rules...)...)
-		Eventually(jamOf(check, standalone)).Should(be(v1alpha1.ReasonReported,
+		policy := bed.CreatePolicy(ctx, reporting(rules...)...)
+		Eventually(bed.JamOf(check, standalone)).Should(And(Be(v1alpha1.ReasonReported),
 			mention(old, standalone.Name+"-lock", "Recreate"), block("ClusterServiceVersion", csv.Name)))
 		expectUntouched()
 
 		setRules(policy, rules...)
-		Eventually(jamOf(check, standalone)).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(bed.JamOf(check, standalone)).Should(Be(v1alpha1.ReasonRepaired))
 		Expect(komega.Object(standalone)()).To(Satisfy(incident.RolledOut))
 		Eventually(komega.Object(csv)).Should(HaveField("Status.Phase", olm.Succeeded))
 
-		Eventually(conditionOf(policy, string(v1alpha1.VersionSkew))).Should(HaveField("Status", metav1.ConditionTrue))
-		Eventually(conditionOf(policy, string(v1alpha1.LeftPaused))).Should(And(
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.VersionSkew))).Should(HaveField("Status", metav1.ConditionTrue))
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.LeftPaused))).Should(And(
 			HaveField("Status", metav1.ConditionTrue), HaveField("Message", ContainSubstring(incident.ManagedCluster))))
 		Expect(foreignWrites()).To(ConsistOf(evictionOf(old)))
 	})
 
 	It("leaves the pause of a managed cluster's add-ons to a person, even in Auto", func(ctx context.Context) {
-		addons := must(stage.PausedAddons(ctx, namespace))
-		createPolicy(ctx, auto(v1alpha1.LeftPaused, v1alpha1.Glob(namespace)))
-		Eventually(jamOf(v1alpha1.LeftPaused, addons)).Should(be(v1alpha1.ReasonAwaitingApproval, mention(incident.AddonPauseAnnotation)))
+		addons := Must(stage.PausedAddons(ctx, namespace))
+		bed.CreatePolicy(ctx, auto(v1alpha1.LeftPaused, v1alpha1.Glob(namespace)))
+		Eventually(bed.JamOf(v1alpha1.LeftPaused, addons)).Should(And(Be(v1alpha1.ReasonAwaitingApproval), mention(incident.AddonPauseAnnotation)))
 		expectUntouched()
 	})
 
@@ -70,9 +71,9 @@ var _ = Describe("A stalled rollout", func() {
 		func(ctx context.Context, obstacle incident.Obstacle, edit func(*corev1.PodSpec)) {
 			deployment, old := deploy(ctx, incident.Workload{Obstacle: obstacle})
 			Expect(stage.StallRollout(ctx, deployment, edit)).To(Succeed())
-			createPolicy(ctx, auto(check, name))
+			bed.CreatePolicy(ctx, auto(check, name))
 
-			Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRepaired))
+			Eventually(bed.JamOf(check, deployment)).Should(Be(v1alpha1.ReasonRepaired))
 			Expect(komega.Object(deployment)()).To(Satisfy(incident.RolledOut))
 			Expect(foreignWrites()).To(ConsistOf(evictionOf(old.Name)))
 		},
@@ -86,9 +87,9 @@ var _ = Describe("A stalled rollout", func() {
 		func(ctx context.Context, obstacle incident.Obstacle, edit func(*corev1.PodSpec), said string) {
 			deployment, _ := deploy(ctx, incident.Workload{Obstacle: obstacle})
 			Expect(stage.StallRollout(ctx, deployment, edit)).To(Succeed())
-			createPolicy(ctx, auto(check, name))
+			bed.CreatePolicy(ctx, auto(check, name))
 
-			Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRefused, mention(said)))
+			Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention(said)))
 			expectUntouched()
 		},
 		Entry("has a bad image", incident.NoObstacle, image(kubelet.MissingImage), kubelet.MissingImage),
@@ -111,12 +112,12 @@ var _ = Describe("A stalled rollout", func() {
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "one-pod"},
 			Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1")}},
 		}
-		Expect(cluster.Client.Create(ctx, quota)).To(Succeed())
+		Expect(bed.Client.Create(ctx, quota)).To(Succeed())
 		Eventually(komega.Object(quota)).Should(HaveField("Status.Used", Not(BeEmpty())))
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
-		createPolicy(ctx, auto(check, name))
+		bed.CreatePolicy(ctx, auto(check, name))
 
-		Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRefused, mention(quota.Name)))
+		Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention(quota.Name)))
 		expectUntouched()
 	})
 
@@ -124,24 +125,24 @@ var _ = Describe("A stalled rollout", func() {
 		const finalizer = "example.com/drain-connections"
 		deployment, old := deploy(ctx, incident.Workload{Obstacle: incident.HostPort})
 		Eventually(komega.Update(old, func() { old.Finalizers = []string{finalizer} })).Should(Succeed())
-		Expect(cluster.Client.Delete(ctx, old)).To(Succeed())
+		Expect(bed.Client.Delete(ctx, old)).To(Succeed())
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
-		createPolicy(ctx, auto(check, name))
+		bed.CreatePolicy(ctx, auto(check, name))
 
-		Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRefused, mention(finalizer)))
+		Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention(finalizer)))
 		expectUntouched()
 	})
 
 	It("is refused where the old pod's node is lost", func(ctx context.Context) {
 		const node = "node-lost"
-		Expect(kubelet.Register(ctx, cluster.Client, node)).To(Succeed())
+		Expect(kubelet.Register(ctx, bed.Client, node)).To(Succeed())
 		deployment, old := deploy(ctx, incident.Workload{Obstacle: incident.Volume, Node: node})
-		Expect(kubelet.Lose(ctx, cluster.Client, node)).To(Succeed())
-		Expect(cluster.Client.Delete(ctx, old)).To(Succeed())
+		Expect(kubelet.Lose(ctx, bed.Client, node)).To(Succeed())
+		Expect(bed.Client.Delete(ctx, old)).To(Succeed())
 		Expect(stage.StallRollout(ctx, deployment, func(pod *corev1.PodSpec) { pod.NodeSelector = nil })).To(Succeed())
-		createPolicy(ctx, auto(check, name))
+		bed.CreatePolicy(ctx, auto(check, name))
 
-		Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRefused, mention(node)))
+		Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention(node)))
 		expectUntouched()
 	})
 
@@ -151,27 +152,27 @@ var _ = Describe("A stalled rollout", func() {
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "always-one"},
 			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: deployment.Spec.Selector, MinAvailable: new(intstr.FromInt32(1))},
 		}
-		Expect(cluster.Client.Create(ctx, budget)).To(Succeed())
+		Expect(bed.Client.Create(ctx, budget)).To(Succeed())
 		Eventually(komega.Object(budget)).Should(HaveField("Status.CurrentHealthy", BeEquivalentTo(1)))
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
-		createPolicy(ctx, auto(check, name))
+		bed.CreatePolicy(ctx, auto(check, name))
 
-		Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRefused, mention(budget.Name)))
+		Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention(budget.Name)))
 		Consistently(komega.Object(old)).Should(HaveField("DeletionTimestamp", BeNil()))
 	})
 
 	It("gets no second eviction, and is never repaired, where a host port hid a bad image", func(ctx context.Context) {
 		deployment, _ := deploy(ctx, incident.Workload{Obstacle: incident.HostPort, Replicas: 2})
 		Expect(stage.StallRollout(ctx, deployment, image(kubelet.MissingImage))).To(Succeed())
-		createPolicy(ctx, auto(check, name))
+		bed.CreatePolicy(ctx, auto(check, name))
 
 		Eventually(stage.Pods).WithArguments(ctx, deployment).Should(ContainElement(
 			HaveField("Status.ContainerStatuses", ContainElement(HaveField("Image", kubelet.MissingImage)))))
-		Consistently(jamOf(check, deployment)).Should(HaveField("Resolved()", BeFalse()))
+		Consistently(bed.JamOf(check, deployment)).Should(beOpen())
 
 		By("stalling again")
 		Expect(stage.ExceedDeadline(ctx, deployment)).To(Succeed())
-		Consistently(jamOf(check, deployment), "2s").Should(HaveField("Resolved()", BeFalse()))
+		Consistently(bed.JamOf(check, deployment), "2s").Should(beOpen())
 		Expect(foreignWrites()).To(ConsistOf(evictionOf(HavePrefix(name))))
 		Expect(komega.Object(deployment)()).To(HaveField("Status.AvailableReplicas", BeEquivalentTo(1)))
 	})
@@ -179,16 +180,16 @@ var _ = Describe("A stalled rollout", func() {
 	It("keeps its only available pod unless the rule names the Deployment", func(ctx context.Context) {
 		deployment, _ := deploy(ctx, incident.Workload{Obstacle: incident.HostPort})
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
-		createPolicy(ctx, auto(check))
+		bed.CreatePolicy(ctx, auto(check))
 
-		Eventually(jamOf(check, deployment)).Should(be(v1alpha1.ReasonRefused, mention("match.names")))
+		Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention("match.names")))
 		expectUntouched()
 	})
 
 	It("gives up one of several pods under a rule that names nothing", func(ctx context.Context) {
 		deployment, _ := deploy(ctx, incident.Workload{Obstacle: incident.HostPort, Replicas: 2})
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
-		createPolicy(ctx, auto(check))
+		bed.CreatePolicy(ctx, auto(check))
 
 		Eventually(komega.Object(deployment)).Should(And(
 			HaveField("Status.UpdatedReplicas", BeEquivalentTo(2)), HaveField("Status.AvailableReplicas", BeEquivalentTo(2))))
@@ -200,7 +201,7 @@ var _ = Describe("A stalled rollout", func() {
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
 		Eventually(komega.Update(deployment, func() { deployment.Spec.Paused = true })).Should(Succeed())
 
-		expectJammed(createPolicy(ctx, auto(check, name)), metav1.ConditionFalse)
+		expectJammed(bed.CreatePolicy(ctx, auto(check, name)), metav1.ConditionFalse)
 		expectUntouched()
 	})
 })

@@ -14,6 +14,7 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/kapp"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("A version that is still listed as stored", func() {
@@ -25,32 +26,32 @@ var _ = Describe("A version that is still listed as stored", func() {
 
 	It("is migrated away and then pruned, so that the next release installs and nothing is lost", func(ctx context.Context) {
 		const grants = 25
-		install := must(stage.BlockedGatewayAPI(ctx, grants))
+		install := Must(stage.BlockedGatewayAPI(ctx, grants))
 		Expect(install.Status.UsefulErrorMessage).To(ContainSubstring("spec.versions"))
 		crd := fetch(&apiextensionsv1.CustomResourceDefinition{}, "", incident.ReferenceGrantCRD)
 		inEtcd := func() (map[string]int, error) {
-			return cluster.StoredVersions(ctx, incident.GatewayGroup, "referencegrants")
+			return bed.StoredVersions(ctx, incident.GatewayGroup, "referencegrants")
 		}
 
 		By("reporting")
 		rules := sample("stored-version.yaml")
-		policy := createPolicy(ctx, reporting(rules...)...)
-		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonReported, mention("v1alpha2"), block("PackageInstall", install.Name)))
+		policy := bed.CreatePolicy(ctx, reporting(rules...)...)
+		Eventually(bed.JamOf(check, crd)).Should(And(Be(v1alpha1.ReasonReported), mention("v1alpha2"), block("PackageInstall", install.Name)))
 
 		By("respecting a hold")
 		annotations := crd.DeepCopy().Annotations
 		Eventually(komega.Update(crd, func() { crd.Annotations[holdAnnotation] = "backup running" })).Should(Succeed())
-		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
 		setRules(policy, rules...)
-		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonHeld, mention("backup running")))
+		Eventually(bed.JamOf(check, crd)).Should(And(Be(v1alpha1.ReasonHeld), mention("backup running")))
 		expectUntouched()
 		Expect(inEtcd()).To(Equal(map[string]int{incident.GatewayGroup + "/v1alpha2": grants}))
 
 		By("repairing")
 		annotate(crd, annotations)
-		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(bed.JamOf(check, crd)).Should(Be(v1alpha1.ReasonRepaired))
 		Expect(inEtcd()).To(Equal(map[string]int{incident.GatewayGroup + "/v1beta1": grants}))
-		writes := must(foreignWrites())
+		writes := Must(foreignWrites())
 		Expect(writes[:len(writes)-1]).To(ContainElement(HaveField("Resource", "referencegrants")))
 		Expect(writes[len(writes)-1]).To(And(HaveField("Name", crd.Name), HaveField("Subresource", "status")), "the prune comes last")
 
@@ -61,26 +62,26 @@ var _ = Describe("A version that is still listed as stored", func() {
 			want := incident.ReferenceGrant("v1beta1", i)
 			Expect(komega.Object(want.DeepCopy())()).To(HaveField("Object", HaveKeyWithValue("spec", want.Object["spec"])))
 			// This fails with a 500 while any managedFields entry names the version that is gone.
-			Expect(cluster.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(want), client.FieldOwner(incident.GrantManager))).To(Succeed())
+			Expect(bed.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(want), client.FieldOwner(incident.GrantManager))).To(Succeed())
 		}
 	})
 
 	It("is not pruned without the right to rewrite the objects", func(ctx context.Context) {
 		crd := widgetCRD(ctx, "v1")
-		Expect(cluster.Apply(ctx, fmt.Sprintf("{apiVersion: %s/v1, kind: Widget, metadata: {name: one}}", crd.Spec.Group))).To(Succeed())
+		Expect(bed.Apply(ctx, fmt.Sprintf("{apiVersion: %s/v1, kind: Widget, metadata: {name: one}}", crd.Spec.Group))).To(Succeed())
 		widgetCRD(ctx, "v2")
-		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
-		createPolicy(ctx, migrate(crd))
+		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		bed.CreatePolicy(ctx, migrate(crd))
 
-		Eventually(jamOf(check, crd)).Should(be(v1alpha1.ReasonForbidden, mention(crd.Spec.Group), HaveField("Status.Severity", v1alpha1.Latent)))
+		Eventually(bed.JamOf(check, crd)).Should(And(Be(v1alpha1.ReasonForbidden), mention(crd.Spec.Group), HaveField("Status.Severity", v1alpha1.Latent)))
 		Consistently(komega.Object(crd)).Should(HaveField("Status.StoredVersions", ConsistOf("v1", "v2")))
-		Expect(cluster.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v1": 1}))
+		Expect(bed.StoredVersions(ctx, crd.Spec.Group, "widgets")).To(Equal(map[string]int{crd.Spec.Group + "/v1": 1}))
 	})
 
 	It("is no jam if it is the storage version, however many others are served", func(ctx context.Context) {
 		crd := widgetCRD(ctx, "v1")
-		Expect(cluster.Backdate(ctx, crd, incident.Age)).To(Succeed())
-		expectJammed(createPolicy(ctx, migrate(crd)), metav1.ConditionFalse)
+		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		expectJammed(bed.CreatePolicy(ctx, migrate(crd)), metav1.ConditionFalse)
 		expectUntouched()
 	})
 })
@@ -89,7 +90,7 @@ var _ = Describe("A version that is still listed as stored", func() {
 func widgetCRD(ctx context.Context, storage string) *apiextensionsv1.CustomResourceDefinition {
 	GinkgoHelper()
 	group := namespace + ".example.com"
-	Expect(cluster.Apply(ctx, fmt.Sprintf(`
+	Expect(bed.Apply(ctx, fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: widgets.%[1]s}

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("An Application whose automated sync has failed", func() {
@@ -20,18 +21,18 @@ var _ = Describe("An Application whose automated sync has failed", func() {
 	})
 
 	It("is synced again as its policy now says, and is repaired only once that has succeeded", func(ctx context.Context) {
-		jam := jamOf(v1alpha1.InstallFailed, application)
+		jam := bed.JamOf(v1alpha1.InstallFailed, application)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed)
 		Eventually(fieldOf(application, "operation")).Should(Equal(map[string]any{
 			"initiatedBy": map[string]any{"automated": true, "username": "unjam"},
 			"sync":        map[string]any{"revision": "abc", "syncOptions": []any{"ServerSideApply=true"}},
 		}))
-		Eventually(jam).Should(be(v1alpha1.ReasonRepairing, "yet to start"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepairing, "yet to start"))
 
 		change(ctx, application, `status: {operationState: {phase: Running, startedAt: "2026-01-02T00:00:00Z", message: null}}`)
-		Eventually(jam).Should(be(v1alpha1.ReasonRepairing, "yet to finish"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepairing, "yet to finish"))
 		change(ctx, application, `{operation: null, status: {sync: {status: Synced}, operationState: {phase: Succeeded}}}`)
-		Eventually(jam).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepaired))
 	})
 
 	It("can be synced with unjam's token to nothing but what failed", func(ctx context.Context) {

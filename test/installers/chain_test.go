@@ -21,6 +21,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 const widgetGroup = "example.com"
@@ -48,7 +49,7 @@ func serveConversion() string {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(review)
 	}))
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))}}
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{Must(tls.X509KeyPair(certificate, key))}}
 	server.StartTLS()
 	DeferCleanup(server.Close)
 	return fmt.Sprintf("{strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {caBundle: %s, service: {namespace: %s, name: converter, port: %d}}}}",
@@ -66,7 +67,7 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	crd, conversion := parse(manifest, widgetGroup, "", "{}"), serveConversion()
 	upgrade := func(chartVersion, versions, conversion, outcome string) {
 		GinkgoHelper()
-		publish(ctx, chart, chartVersion, string(must(yaml.Marshal(parse(manifest, widgetGroup, versions, conversion)))))
+		publish(ctx, chart, chartVersion, string(Must(yaml.Marshal(parse(manifest, widgetGroup, versions, conversion)))))
 		Eventually(fieldOf(release, "status", "history"), time.Minute).Should(ContainElement(And(
 			HaveKeyWithValue("chartVersion", chartVersion), HaveKeyWithValue("status", outcome),
 		)))
@@ -84,13 +85,13 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	By("releasing a chart that drops v1")
 	upgrade("3.0.0", version("v2", true), conversion, "failed")
 	Eventually(fieldOf(release, "status", "conditions")).Should(ContainElement(HaveKeyWithValue("reason", "RetriesExceeded")))
-	webhook, stale, failed := jamOf(v1alpha1.WebhookUnreachable, crd), jamOf(v1alpha1.StoredVersionStale, crd), jamOf(v1alpha1.InstallFailed, release)
+	webhook, stale, failed := bed.JamOf(v1alpha1.WebhookUnreachable, crd), bed.JamOf(v1alpha1.StoredVersionStale, crd), bed.JamOf(v1alpha1.InstallFailed, release)
 	enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed, v1alpha1.StoredVersionStale, v1alpha1.WebhookUnreachable)
 
 	By("finding the chain")
 	blocks := func(kind string) OmegaMatcher { return HaveField("Status.Blocks", ConsistOf(HaveField("Kind", kind))) }
-	Eventually(webhook).Should(And(be(v1alpha1.ReasonReported), blocks("CustomResourceDefinition"), HaveField("Status.RootCause", BeNil())))
-	waitForRoot := And(be(v1alpha1.ReasonDeferred, "WebhookUnreachable"), HaveField("Status.RootCause.Jam", must(webhook()).Name))
+	Eventually(webhook).Should(And(Be(v1alpha1.ReasonReported), blocks("CustomResourceDefinition"), HaveField("Status.RootCause", BeNil())))
+	waitForRoot := And(Be(v1alpha1.ReasonDeferred, "WebhookUnreachable"), HaveField("Status.RootCause.Jam", Must(webhook()).Name))
 	Eventually(stale).Should(And(waitForRoot, blocks("HelmRelease")))
 	Eventually(failed).Should(waitForRoot)
 
@@ -102,9 +103,9 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 
 	By("bringing the webhook back")
 	create(ctx, "{apiVersion: v1, kind: Service, metadata: {name: converter}, spec: {type: ExternalName, externalName: localhost}}")
-	Eventually(failed, time.Minute).Should(be(v1alpha1.ReasonRepaired))
-	Eventually(stale).Should(be(v1alpha1.ReasonRepaired))
-	Expect(webhook()).To(be(v1alpha1.ReasonCleared))
+	Eventually(failed, time.Minute).Should(Be(v1alpha1.ReasonRepaired))
+	Eventually(stale).Should(Be(v1alpha1.ReasonRepaired))
+	Expect(webhook()).To(Be(v1alpha1.ReasonCleared))
 	Expect(fieldOf(release, "status", "history")()).To(ContainElement(And(
 		HaveKeyWithValue("chartVersion", "3.0.0"), HaveKeyWithValue("status", "deployed"), HaveKeyWithValue("version", BeEquivalentTo(4)),
 	)), "it took one retry")

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // helmController stands in for Flux's, for one HelmRelease with no retries.
@@ -82,15 +83,15 @@ var _ = Describe("A HelmRelease that is out of retries", func() {
   rules: [{operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments]}]}]}`, namespace)
 		Expect(bed.Client.Create(ctx, webhook)).To(Succeed())
 		flux := helmRelease(ctx, fail)
-		jam := jamOf(v1alpha1.InstallFailed, flux.release)
+		jam := bed.JamOf(v1alpha1.InstallFailed, flux.release)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed, v1alpha1.WebhookUnreachable)
-		Eventually(jam).Should(be(v1alpha1.ReasonDeferred, "WebhookUnreachable"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonDeferred, "WebhookUnreachable"))
 		Expect(writesTo("helmreleases")()).To(BeEmpty())
 
 		Expect(bed.Client.Delete(ctx, webhook)).To(Succeed())
-		Eventually(jam).Should(And(be(v1alpha1.ReasonAwaitingApproval), HaveField("Status.Attempts", ConsistOf(HaveField("Result", v1alpha1.AttemptFailed)))))
+		Eventually(jam).Should(And(Be(v1alpha1.ReasonAwaitingApproval), HaveField("Status.Attempts", ConsistOf(HaveField("Result", v1alpha1.AttemptFailed)))))
 		Expect(flux.upgrades.Load()).To(BeEquivalentTo(2))
-		Expect(fmt.Sprint(must(jam()))).NotTo(ContainSubstring("hunter2"))
+		Expect(fmt.Sprint(Must(jam()))).NotTo(ContainSubstring("hunter2"))
 	})
 
 	It("is all that unjam's token can retry, and in no other way", func(ctx context.Context) {

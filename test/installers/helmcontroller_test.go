@@ -21,6 +21,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 const (
@@ -32,9 +33,9 @@ const (
 // runHelmController builds Flux's helm-controller from its module, and runs it until the end of the spec.
 func runHelmController(ctx context.Context) {
 	GinkgoHelper()
-	source, dir := must(testbed.ModuleDir(ctx, helmControllerModule)), GinkgoT().TempDir()
+	source, dir := Must(testbed.ModuleDir(ctx, helmControllerModule)), GinkgoT().TempDir()
 	for _, name := range []string{"go.mod", "go.sum"} {
-		Expect(os.WriteFile(filepath.Join(dir, name), must(os.ReadFile(filepath.Join(source, name))), 0o600)).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(dir, name), Must(os.ReadFile(filepath.Join(source, name))), 0o600)).To(Succeed())
 	}
 	// Its go.mod takes the API from a folder that the module does not include.
 	modfile, binary := filepath.Join(dir, "go.mod"), filepath.Join(dir, "helm-controller")
@@ -48,7 +49,7 @@ func runHelmController(ctx context.Context) {
 
 	controller := exec.Command(binary, "--metrics-addr=0", "--health-addr=0", "--watch-label-selector=flux=real")
 	controller.Env = []string{"KUBECONFIG=" + bed.Kubeconfig, "HOME=" + dir}
-	session := must(gexec.Start(controller, GinkgoWriter, GinkgoWriter))
+	session := Must(gexec.Start(controller, GinkgoWriter, GinkgoWriter))
 	DeferCleanup(func() { Eventually(session.Kill()).Should(gexec.Exit()) })
 }
 

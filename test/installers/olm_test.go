@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 const (
@@ -84,18 +85,18 @@ func complete(ctx context.Context, job object) {
 var _ = Describe("A failed InstallPlan", func() {
 	It("is deleted once its cause is gone, and repaired only once the new version runs", func(ctx context.Context) {
 		subscription := subscribe(ctx, "widgets", "community")
-		failed, jam := planUpgrade(ctx, subscription, deadWebhook), jamOf(v1alpha1.InstallFailed, subscription)
+		failed, jam := planUpgrade(ctx, subscription, deadWebhook), bed.JamOf(v1alpha1.InstallFailed, subscription)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed)
 		Eventually(exists(failed)).Should(BeFalse())
-		Eventually(jam).Should(be(v1alpha1.ReasonRepairing, "yet to make a new InstallPlan"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepairing, "yet to make a new InstallPlan"))
 
 		plan := planUpgrade(ctx, subscription, "")
 		csv := create(ctx, `{apiVersion: %s, kind: ClusterServiceVersion, metadata: {name: widgets.v2}, spec: {displayName: Widgets, install: {strategy: deployment}}}`, olmVersion)
 		setStatus(ctx, plan, "{phase: Complete}")
 		setStatus(ctx, subscription, "{state: AtLatestKnown, installedCSV: widgets.v2}")
-		Eventually(jam).Should(be(v1alpha1.ReasonRepairing, "widgets.v2 has yet to succeed"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepairing, "widgets.v2 has yet to succeed"))
 		setStatus(ctx, csv, "{phase: Succeeded}")
-		Eventually(jam).Should(be(v1alpha1.ReasonRepaired, "installed widgets.v2"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepaired, "installed widgets.v2"))
 	})
 })
 
@@ -104,14 +105,14 @@ var _ = Describe("A failed unpack Job", func() {
 	var jam func() (*v1alpha1.Jam, error)
 	BeforeEach(func(ctx context.Context) {
 		subscription = subscribe(ctx, "widgets", "community")
-		jam = jamOf(v1alpha1.BundleUnpackFailed, subscription)
+		jam = bed.JamOf(v1alpha1.BundleUnpackFailed, subscription)
 		job, configMap = unpack(ctx, bundleImage)
 		passDeadline(ctx, job)
 		failUnpack(ctx, subscription)
 	})
 	// A later spec scans the whole cluster.
 	AfterEach(func(ctx context.Context) {
-		must(bed.Kubectl(ctx, "-n", namespace, "delete", "jobs,subscriptions,installplans", "--all"))
+		Must(bed.Kubectl(ctx, "-n", namespace, "delete", "jobs,subscriptions,installplans", "--all"))
 	})
 
 	It("is deleted with its ConfigMap, and repaired once the bundle is unpacked", func(ctx context.Context) {
@@ -119,17 +120,17 @@ var _ = Describe("A failed unpack Job", func() {
 		bystander := subscribe(ctx, "other", "certified")
 		failUnpack(ctx, bystander)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.BundleUnpackFailed)
-		Eventually(jam).Should(And(be(v1alpha1.ReasonRepairing, "yet to unpack"), HaveField("Status.Blocks", HaveLen(2))))
+		Eventually(jam).Should(And(Be(v1alpha1.ReasonRepairing, "yet to unpack"), HaveField("Status.Blocks", HaveLen(2))))
 		Expect(exists(job)()).To(BeFalse())
 		Expect(exists(configMap)()).To(BeFalse())
 		Expect(exists(running)()).To(BeTrue())
 		Expect(exists(itsConfigMap)()).To(BeTrue())
-		Expect(jamOf(v1alpha1.BundleUnpackFailed, bystander)()).To(beAbsent)
+		Expect(bed.JamOf(v1alpha1.BundleUnpackFailed, bystander)()).To(BeAbsent())
 
 		job, _ = unpack(ctx, bundleImage)
 		complete(ctx, job)
 		planUpgrade(ctx, subscription, "")
-		Eventually(jam).Should(be(v1alpha1.ReasonRepaired, bundleImage))
+		Eventually(jam).Should(Be(v1alpha1.ReasonRepaired, bundleImage))
 	})
 
 	It("survives the rehearsal of a plan whose next step is held", func(ctx context.Context) {
@@ -137,7 +138,7 @@ var _ = Describe("A failed unpack Job", func() {
 		passDeadline(ctx, held)
 		change(ctx, held, "metadata: {annotations: {%s: debugging}}", v1alpha1.HoldAnnotation)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.BundleUnpackFailed)
-		Eventually(jam).Should(be(v1alpha1.ReasonHeld, "debugging"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonHeld, "debugging"))
 		Eventually(writesTo("jobs")).ShouldNot(BeEmpty())
 		Expect(exists(job)()).To(BeTrue())
 		Expect(exists(configMap)()).To(BeTrue())
@@ -145,8 +146,8 @@ var _ = Describe("A failed unpack Job", func() {
 
 	It("keeps its plan once the ConfigMap is gone, as after a crash, and spares the one that OLM has made anew", func(ctx context.Context) {
 		enable(ctx, v1alpha1.ModeApprove, v1alpha1.BundleUnpackFailed)
-		Eventually(jam).Should(be(v1alpha1.ReasonAwaitingApproval))
-		shown := must(jam())
+		Eventually(jam).Should(Be(v1alpha1.ReasonAwaitingApproval))
+		shown := Must(jam())
 
 		Expect(bed.Client.Delete(ctx, configMap)).To(Succeed())
 		configMap.SetResourceVersion("")
@@ -159,30 +160,30 @@ var _ = Describe("A failed unpack Job", func() {
 	It("is kept with its ConfigMap while it is held, and can be deleted with the plan's own command", func(ctx context.Context) {
 		change(ctx, job, "metadata: {annotations: {%s: debugging}}", v1alpha1.HoldAnnotation)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.BundleUnpackFailed)
-		Eventually(jam).Should(be(v1alpha1.ReasonHeld, "debugging"))
+		Eventually(jam).Should(Be(v1alpha1.ReasonHeld, "debugging"))
 		Expect(writesTo("jobs", "configmaps")()).To(BeEmpty())
 
-		shell := exec.CommandContext(ctx, "sh", "-ec", must(jam()).Status.Plan.Steps[0].Command)
+		shell := exec.CommandContext(ctx, "sh", "-ec", Must(jam()).Status.Plan.Steps[0].Command)
 		shell.Env = []string{"KUBECONFIG=" + bed.Kubeconfig, "HOME=" + bed.Dir, "PATH=" + filepath.Dir(bed.KubectlPath()) + ":" + os.Getenv("PATH")}
 		shell.Stderr = GinkgoWriter
 		Expect(shell.Run()).To(Succeed())
 		Expect(exists(configMap)()).To(BeFalse())
-		Eventually(jam).Should(be(v1alpha1.ReasonCleared))
+		Eventually(jam).Should(Be(v1alpha1.ReasonCleared))
 	})
 
 	It("is latent while nobody waits on it, and no jam once OLM retries by itself", func(ctx context.Context) {
 		setStatus(ctx, subscription, "{conditions: []}")
 		enable(ctx, v1alpha1.ModeReport, v1alpha1.BundleUnpackFailed)
-		Eventually(jamOf(v1alpha1.BundleUnpackFailed, job)).Should(HaveField("Status.Severity", v1alpha1.Latent))
+		Eventually(bed.JamOf(v1alpha1.BundleUnpackFailed, job)).Should(HaveField("Status.Severity", v1alpha1.Latent))
 		unpackInto(ctx, configMap, configMap.GetName()[:58]+"retry", bundleImage)
-		Eventually(jamOf(v1alpha1.BundleUnpackFailed, job)).Should(be(v1alpha1.ReasonCleared))
+		Eventually(bed.JamOf(v1alpha1.BundleUnpackFailed, job)).Should(Be(v1alpha1.ReasonCleared))
 	})
 
 	It("goes before the InstallPlan that an older OLM has failed over it", func(ctx context.Context) {
 		failed := planUpgrade(ctx, subscription, unpackFailure)
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.InstallFailed)
 		enable(ctx, v1alpha1.ModeReport, v1alpha1.BundleUnpackFailed)
-		Eventually(jamOf(v1alpha1.InstallFailed, subscription)).Should(be(v1alpha1.ReasonDeferred, "BundleUnpackFailed"))
+		Eventually(bed.JamOf(v1alpha1.InstallFailed, subscription)).Should(Be(v1alpha1.ReasonDeferred, "BundleUnpackFailed"))
 		Expect(writesTo("installplans")()).To(BeEmpty())
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.BundleUnpackFailed)
 		Eventually(exists(failed)).Should(BeFalse())
@@ -190,18 +191,16 @@ var _ = Describe("A failed unpack Job", func() {
 	})
 
 	It("is, with its ConfigMap and a failed InstallPlan, all that unjam's token can delete", func(ctx context.Context) {
-		needGuard()
+		bed.NeedGuard()
 		remove := func(o object) error { return asUnjam.Delete(ctx, o, client.Preconditions{UID: new(o.GetUID())}) }
 		running, _ := unpack(ctx, "registry.example/other-bundle:v1")
 		catalog := create(ctx, `{apiVersion: v1, kind: ConfigMap,
  metadata: {name: catalog, ownerReferences: [{apiVersion: %s, kind: CatalogSource, name: community, uid: community}]}}`, olmVersion)
 		someones := unpackInto(ctx, catalog, "backup", "backup")
 		passDeadline(ctx, someones)
-		for _, kept := range []object{running, catalog, someones, planUpgrade(ctx, subscription, "")} {
-			Eventually(remove, "10s").WithArguments(kept).Should(beDenied, kept.GetName())
-		}
+		ExpectDenied(remove, running, catalog, someones, planUpgrade(ctx, subscription, ""))
 		for _, leftover := range []object{job, configMap, planUpgrade(ctx, subscription, deadWebhook)} {
-			Expect(asUnjam.Delete(ctx, leftover)).To(beDenied, "without a UID")
+			Expect(asUnjam.Delete(ctx, leftover)).To(BeDenied(), "without a UID")
 			Expect(remove(leftover)).To(Succeed())
 		}
 		Expect(remove(subscription)).To(MatchError(ContainSubstring("cannot delete")))

@@ -5,24 +5,19 @@ package jams
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func TestJams(t *testing.T) {
@@ -31,22 +26,15 @@ func TestJams(t *testing.T) {
 }
 
 var (
-	bed *testbed.Cluster
+	bed      *Bed
+	operator *testbed.Process
 	// namespace is each spec's own, and also the name of whatever cluster-scoped object it makes.
 	namespace string
-	specs     int
 )
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	if !must(testbed.FindBinaries(ctx)).RunWorkloads() {
-		Skip(testbed.ErrNoWorkloads.Error())
-	}
-	log.SetLogger(logr.Discard())
-	SetDefaultEventuallyTimeout(45 * time.Second)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	bed = must(testbed.Start(ctx, testbed.Options{Workloads: true}))
-	DeferCleanup(bed.Stop)
-	komega.SetClient(bed.Client)
+	bed = StartBed(ctx, testbed.Options{Workloads: true})
+	bed.NeedPods()
 	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 
 	policy := &v1alpha1.RemediationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "all"}}
@@ -54,28 +42,22 @@ var _ = BeforeSuite(func(ctx context.Context) {
 		policy.Spec.Rules = append(policy.Spec.Rules, v1alpha1.Rule{Check: name, After: &metav1.Duration{}})
 	}
 	Expect(bed.Client.Create(ctx, policy)).To(Succeed())
-	DeferCleanup(must(bed.StartOperator(ctx)).Stop)
+	operator = Must(bed.StartOperator(ctx))
+	DeferCleanup(operator.Stop)
 	kubectl(ctx, "wait --for=condition=Jammed=False remediationpolicy/all")
 })
 
 var _ = BeforeEach(func(ctx context.Context) {
-	specs++
-	namespace = fmt.Sprintf("spec-%d", specs)
-	kubectl(ctx, "create namespace NS")
+	namespace = bed.BeginSpec(ctx)
+	Supervise(operator)
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
 
 func own(s string) string { return strings.ReplaceAll(s, "NS", namespace) }
 
 // kubectl runs a command in the spec's namespace, for which NS stands.
 func kubectl(ctx context.Context, line string) string {
 	GinkgoHelper()
-	return must(bed.Kubectl(ctx, strings.Fields(own(line+" --namespace=NS"))...))
+	return Must(bed.Kubectl(ctx, strings.Fields(own(line+" --namespace=NS"))...))
 }
 
 func apply(ctx context.Context, manifests string) {
@@ -98,7 +80,7 @@ func fromOperator(ctx context.Context, check v1alpha1.CheckName, name string) ([
 // fromScan looks at the cluster, or at a dump if that is not empty.
 func fromScan(ctx context.Context, check v1alpha1.CheckName, name, dump string) []v1alpha1.Jam {
 	GinkgoHelper()
-	scan := exec.CommandContext(ctx, must(bed.Unjam(ctx)), "scan", "--kubeconfig", bed.Kubeconfig, "--check", string(check), "-o", "json")
+	scan := bed.Command(ctx, "scan", "--check", string(check), "-o", "json")
 	if scan.Stderr = GinkgoWriter; dump != "" {
 		scan.Args, scan.Stdin = append(scan.Args, "--from", "-"), strings.NewReader(dump)
 	}
@@ -116,12 +98,12 @@ func expectJam(ctx context.Context, check v1alpha1.CheckName, name, kinds string
 		says = append(says, ContainSubstring(own(phrase)))
 	}
 	theJam := ConsistOf(WithTransform(func(jam v1alpha1.Jam) string {
-		return strings.Join(strings.Fields(string(must(yaml.Marshal(jam.Status)))), " ")
+		return strings.Join(strings.Fields(string(Must(yaml.Marshal(jam.Status)))), " ")
 	}, And(says...)))
 	Eventually(fromOperator).WithArguments(ctx, check, name).Should(theJam)
 	Expect(fromScan(ctx, check, name, "")).To(theJam)
 	Expect(fromScan(ctx, check, name, kubectl(ctx, "get -A --show-managed-fields -o yaml "+kinds))).To(theJam)
-	return must(fromOperator(ctx, check, name))[0]
+	return Must(fromOperator(ctx, check, name))[0]
 }
 
 func expectNoJam(ctx context.Context, check v1alpha1.CheckName, name string) {

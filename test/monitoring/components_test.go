@@ -15,6 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 type serviceMonitor struct {
@@ -83,7 +85,7 @@ func promtool(ctx context.Context, rules any, args ...string) {
 	command := exec.CommandContext(ctx, "promtool", args...)
 	command.Dir = GinkgoT().TempDir()
 	Expect(os.CopyFS(command.Dir, os.DirFS("testdata"))).To(Succeed())
-	Expect(os.WriteFile(filepath.Join(command.Dir, "rules.json"), must(json.Marshal(rules)), 0o600)).To(Succeed())
+	Expect(os.WriteFile(filepath.Join(command.Dir, "rules.json"), Must(json.Marshal(rules)), 0o600)).To(Succeed())
 	output, err := command.CombinedOutput()
 	Expect(err).NotTo(HaveOccurred(), "%s", output)
 }
@@ -94,7 +96,7 @@ var _ = Describe("The components", func() {
 		deployment := manifest[appsv1.Deployment]("Deployment/unjam")
 		pod := deployment.Spec.Template
 		Expect([]string{monitor.Namespace, service.Namespace}).To(HaveEach(deployment.Namespace))
-		Expect(must(metav1.LabelSelectorAsSelector(&monitor.Spec.Selector)).Matches(labels.Set(service.Labels))).To(BeTrue())
+		Expect(Must(metav1.LabelSelectorAsSelector(&monitor.Spec.Selector)).Matches(labels.Set(service.Labels))).To(BeTrue())
 		Expect(labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))).To(BeTrue())
 
 		var servicePort corev1.ServicePort

@@ -20,6 +20,7 @@ import (
 
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/kapp"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 const policies = `
@@ -60,19 +61,19 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		Expect(cluster.Apply(ctx, kapp.CRDs)).To(Succeed())
-		Expect(cluster.Apply(ctx, policies+"---"+pausedPackage)).To(Succeed())
+		Expect(bed.Apply(ctx, kapp.CRDs)).To(Succeed())
+		Expect(bed.Apply(ctx, policies+"---"+pausedPackage)).To(Succeed())
 		unseen = kstatusOf(ctx, "valid")
 
 		scraping = manifest[serviceMonitor]("ServiceMonitor/unjam").Spec.Endpoints[0]
 		secret := manifest[corev1.Secret]("Secret/" + scraping.Authorization.Credentials.Name)
 		Expect(scraping.Authorization.Credentials.Key).To(Equal(corev1.ServiceAccountTokenKey))
-		readerToken = must(cluster.ServiceAccount(ctx, secret.Namespace, secret.Annotations[corev1.ServiceAccountNameKey])).Config.BearerToken
+		readerToken = Must(bed.ServiceAccount(ctx, secret.Namespace, secret.Annotations[corev1.ServiceAccountNameKey])).Config.BearerToken
 
 		metricsAddress, probeAddress = freeAddresses()
-		operator = must(cluster.StartOperator(ctx, "--leader-elect", "--metrics-bind-address", metricsAddress, "--health-probe-bind-address", probeAddress))
+		operator = Must(bed.StartOperator(ctx, "--leader-elect", "--metrics-bind-address", metricsAddress, "--health-probe-bind-address", probeAddress))
 		DeferCleanup(operator.Stop)
-		Expect(cluster.Kubectl(ctx, "wait", "--for=condition=Jammed", "remediationpolicy/valid")).Error().NotTo(HaveOccurred(), operator.Logs)
+		Expect(bed.Kubectl(ctx, "wait", "--for=condition=Jammed", "remediationpolicy/valid")).Error().NotTo(HaveOccurred(), operator.Logs)
 		Eventually(ctx, scrape).WithArguments(readerToken).WithTimeout(30 * time.Second).Should(HaveField("Code", http.StatusOK))
 	})
 
@@ -85,14 +86,14 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 	It("serves every metric that the alerts and the dashboard name", func(ctx context.Context) {
 		named := metricName.FindAllStringSubmatch(strings.Join(queries(), "\n"), -1)
 		Expect(named).NotTo(BeEmpty())
-		metrics := must(scrape(ctx, readerToken)).Body
+		metrics := Must(scrape(ctx, readerToken)).Body
 		for _, match := range named {
 			Expect(metrics).To(MatchRegexp(`(?m)^%s[{ ]`, match[1]))
 		}
 	})
 
 	It("counts the open Jam, and failures from zero, so that the first one is an increase", func(ctx context.Context) {
-		Expect(strings.Split(must(scrape(ctx, readerToken)).Body, "\n")).To(ContainElements(
+		Expect(strings.Split(Must(scrape(ctx, readerToken)).Body, "\n")).To(ContainElements(
 			`unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1`,
 			`unjam_check_blind{check="LeftPaused"} 0`,
 			`unjam_attempts_total{check="LeftPaused",result="Failed"} 0`,
@@ -101,7 +102,7 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 
 	It("serves metrics to no one else", func(ctx context.Context) {
 		Expect(scrape(ctx, "")).To(HaveField("Code", http.StatusUnauthorized))
-		Expect(scrape(ctx, must(cluster.OperatorIdentity(ctx)).Config.BearerToken)).To(HaveField("Code", http.StatusForbidden))
+		Expect(scrape(ctx, Must(bed.OperatorIdentity(ctx)).Config.BearerToken)).To(HaveField("Code", http.StatusForbidden))
 	})
 
 	It("answers the manifest's probes", func(ctx context.Context) {
@@ -121,7 +122,7 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 		}
 		// That spans renewals of the lease, and the second look at the open Jam.
 		Consistently(func() string {
-			must(scrape(ctx, readerToken))
+			Must(scrape(ctx, readerToken))
 			return operator.Logs()
 		}, 6*time.Second, time.Second).Should(Equal(logs))
 	})
@@ -130,13 +131,13 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 func kstatusOf(ctx context.Context, policy string) status.Status {
 	GinkgoHelper()
 	var object unstructured.Unstructured
-	Expect(object.UnmarshalJSON([]byte(must(cluster.Kubectl(ctx, "get", "remediationpolicy", policy, "--output=json"))))).To(Succeed())
-	return must(status.Compute(&object)).Status
+	Expect(object.UnmarshalJSON([]byte(Must(bed.Kubectl(ctx, "get", "remediationpolicy", policy, "--output=json"))))).To(Succeed())
+	return Must(status.Compute(&object)).Status
 }
 
 // freeAddresses holds both ports at once, so that they differ.
 func freeAddresses() (string, string) {
-	first, second := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	first, second := Must(net.Listen("tcp", "127.0.0.1:0")), Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer first.Close()
 	defer second.Close()
 	return first.Addr().String(), second.Addr().String()
@@ -148,7 +149,7 @@ type answer struct {
 }
 
 func get(ctx context.Context, url, token string, skipVerify bool) (answer, error) {
-	request := must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil))
+	request := Must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil))
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}

@@ -6,22 +6,20 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/internal/grant"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var (
-	cluster *testbed.Cluster
+	bed *Bed
 	// built is config/default with both components, by "Kind/name".
 	built = map[string]*unstructured.Unstructured{}
 )
@@ -32,22 +30,18 @@ func TestMonitoring(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	ctrl.SetLogger(logr.Discard())
-	SetDefaultEventuallyTimeout(30 * time.Second)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	cluster = must(testbed.Start(ctx, testbed.Options{}))
-	DeferCleanup(cluster.Stop)
+	bed = StartBed(ctx, testbed.Options{})
 
 	var installable []string
-	for document := range strings.SplitSeq(must(cluster.Kubectl(ctx, "kustomize", "test/monitoring/testdata")), "\n---\n") {
+	for document := range strings.SplitSeq(Must(bed.Kubectl(ctx, "kustomize", "test/monitoring/testdata")), "\n---\n") {
 		object := &unstructured.Unstructured{}
 		Expect(yaml.Unmarshal([]byte(document), object)).To(Succeed())
 		built[object.GetKind()+"/"+object.GetName()] = object
-		if object.GroupVersionKind().Group != "monitoring.coreos.com" && (cluster.Guarded() || object.GetName() != grant.DefaultName) {
+		if object.GroupVersionKind().Group != "monitoring.coreos.com" && (bed.Guarded() || object.GetName() != grant.DefaultName) {
 			installable = append(installable, document)
 		}
 	}
-	Expect(cluster.Apply(ctx, strings.Join(installable, "\n---\n"))).To(Succeed())
+	Expect(bed.Apply(ctx, strings.Join(installable, "\n---\n"))).To(Succeed())
 })
 
 // manifest decodes one of the built objects.
@@ -56,10 +50,4 @@ func manifest[T any](name string) (typed T) {
 	Expect(built).To(HaveKey(name))
 	Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(built[name].Object, &typed)).To(Succeed())
 	return typed
-}
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
 }

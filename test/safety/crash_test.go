@@ -15,6 +15,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // crashAfterEveryStep runs one operator after another until the target's Jam is resolved. Each gets one step done,
@@ -23,11 +24,11 @@ func crashAfterEveryStep(ctx context.Context, target client.Object) (crashes int
 	GinkgoHelper()
 	rewritten := map[string]bool{}
 	var mutex sync.Mutex
-	for jam := must(jamOf(target)()); !jam.Resolved(); jam = must(jamOf(target)()) {
+	for jam := Must(jamOf(target)()); !jam.Resolved(); jam = Must(jamOf(target)()) {
 		Expect(crashes).To(BeNumerically("<", 40), "no end in sight: %+v", jam.Status)
 		stepped := make(chan struct{})
 		var dead bool
-		operator := startOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		operator := bed.RunOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			isAside := func(part string) bool { return strings.Contains(r.URL.Path, part) }
 			if !isWrite(r) || isAside("/events") || isAside("accessreviews") || isAside("/remediationpolicies/") {
 				server.ServeHTTP(w, r)
@@ -59,8 +60,8 @@ var _ = Describe("Killed after every step, unjam", func() {
 	const steps = 5
 
 	It("unpauses once", func(ctx context.Context) {
-		install := must(stage.PausedPackage(ctx, namespace, namespace))
-		createPolicy(ctx, rule(v1alpha1.LeftPaused, v1alpha1.ModeAuto, install.Name))
+		install := Must(stage.PausedPackage(ctx, namespace, namespace))
+		bed.CreatePolicy(ctx, rule(v1alpha1.LeftPaused, v1alpha1.ModeAuto, install.Name))
 		Expect(crashAfterEveryStep(ctx, install)).To(BeNumerically(">=", steps))
 		expectRepairedOnce(install, "packageinstalls")
 		Expect(stage.DeployedVersion(ctx, namespace, install.Name)).To(Equal(incident.HeldBackVersion))
@@ -68,16 +69,16 @@ var _ = Describe("Killed after every step, unjam", func() {
 
 	It("writes an OperatorCondition's status once", func(ctx context.Context) {
 		condition := staleCondition(ctx)
-		createPolicy(ctx, rule(v1alpha1.OperatorConditionStale, v1alpha1.ModeAuto, condition.Name))
+		bed.CreatePolicy(ctx, rule(v1alpha1.OperatorConditionStale, v1alpha1.ModeAuto, condition.Name))
 		Expect(crashAfterEveryStep(ctx, condition)).To(BeNumerically(">=", steps))
 		expectRepairedOnce(condition, "operatorconditions")
 	})
 
 	It("evicts once", func(ctx context.Context) {
-		needPods()
-		deployment := must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: "operator", Obstacle: incident.LeaderLock}))
+		bed.NeedPods()
+		deployment := Must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: "operator", Obstacle: incident.LeaderLock}))
 		Expect(stage.StallRollout(ctx, deployment, func(pod *corev1.PodSpec) { pod.Containers[0].Image = incident.NewImage })).To(Succeed())
-		createPolicy(ctx, rule(v1alpha1.RolloutStalled, v1alpha1.ModeAuto, deployment.Name))
+		bed.CreatePolicy(ctx, rule(v1alpha1.RolloutStalled, v1alpha1.ModeAuto, deployment.Name))
 		Expect(crashAfterEveryStep(ctx, deployment)).To(BeNumerically(">=", steps))
 		expectRepairedOnce(deployment, "pods")
 	})
@@ -85,7 +86,7 @@ var _ = Describe("Killed after every step, unjam", func() {
 	It("migrates everything, and prunes once", func(ctx context.Context) {
 		w := staleWidgets(ctx, 3)
 		grant(ctx, w.Spec.Group)
-		createPolicy(ctx, w.rule())
+		bed.CreatePolicy(ctx, w.rule())
 		Expect(crashAfterEveryStep(ctx, w)).To(BeNumerically(">=", steps+w.count))
 		expectRepairedOnce(w, "customresourcedefinitions")
 		w.expectMigrated(ctx)
@@ -95,11 +96,11 @@ var _ = Describe("Killed after every step, unjam", func() {
 var _ = It("hands a migration to the other replica when the leader is lost", func(ctx context.Context) {
 	w := staleWidgets(ctx, 20)
 	grant(ctx, w.Spec.Group)
-	createPolicy(ctx, w.rule())
+	bed.CreatePolicy(ctx, w.rule())
 	midway := newGate(ctx, 5, rewritesWidget)
-	leader := startOperator(ctx, append(midway.flags, "--leader-elect")...)
+	leader := bed.RunOperator(ctx, append(midway.flags, "--leader-elect")...)
 	Eventually(midway.reached).Should(BeClosed())
-	startOperator(ctx, "--leader-elect")
+	bed.RunOperator(ctx, "--leader-elect")
 	w.expectUnfinished(ctx)
 
 	Expect(leader.Kill()).To(Succeed())

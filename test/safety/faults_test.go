@@ -22,11 +22,12 @@ import (
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/kapp"
 	"github.com/unjam/unjam/internal/testbed/olm"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func staleCondition(ctx context.Context) *olm.OperatorCondition {
 	GinkgoHelper()
-	return must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
+	return Must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{
 		Namespace: namespace, Spec: metav1.ConditionTrue, Status: metav1.ConditionTrue, Stale: true,
 	}))
 }
@@ -35,7 +36,7 @@ func staleCondition(ctx context.Context) *olm.OperatorCondition {
 func expectOtherChecksToGoOn(ctx context.Context) {
 	GinkgoHelper()
 	condition := staleCondition(ctx)
-	createPolicy(ctx, rule(v1alpha1.OperatorConditionStale, v1alpha1.ModeAuto, condition.Name))
+	bed.CreatePolicy(ctx, rule(v1alpha1.OperatorConditionStale, v1alpha1.ModeAuto, condition.Name))
 	expectRepairedOnce(condition, "operatorconditions")
 }
 
@@ -46,28 +47,28 @@ var _ = Describe("In the middle of a migration", func() {
 	BeforeEach(func(ctx context.Context) {
 		w = staleWidgets(ctx, 40)
 		grant(ctx, w.Spec.Group)
-		policy = createPolicy(ctx, w.rule())
+		policy = bed.CreatePolicy(ctx, w.rule())
 		midway = newGate(context.Background(), 5, rewritesWidget)
-		startOperator(ctx, midway.flags...)
+		bed.RunOperator(ctx, midway.flags...)
 		DeferCleanup(midway.open)
 		Eventually(midway.reached).Should(BeClosed())
 	})
 
 	DescribeTable("a brake stops it, and it finishes once that is released",
 		func(ctx context.Context, reason string, command func(on bool) string) {
-			must(bed.Kubectl(ctx, strings.Fields(command(true))...))
+			Must(bed.Kubectl(ctx, strings.Fields(command(true))...))
 			if reason == v1alpha1.ReasonHeld {
 				// A hold on an object's Namespace is noticed at the next object.
-				Consistently(jamOf(w), "300ms").ShouldNot(be(v1alpha1.ReasonRepaired))
+				Consistently(jamOf(w), "300ms").ShouldNot(Be(v1alpha1.ReasonRepaired))
 			} else {
-				Eventually(jamOf(w)).Should(be(reason))
+				Eventually(jamOf(w)).Should(Be(reason))
 			}
 			midway.open()
-			Eventually(jamOf(w)).Should(be(reason))
+			Eventually(jamOf(w)).Should(Be(reason))
 			w.expectUnfinished(ctx)
 
-			must(bed.Kubectl(ctx, strings.Fields(command(false))...))
-			Eventually(jamOf(w)).Should(be(v1alpha1.ReasonRepaired))
+			Must(bed.Kubectl(ctx, strings.Fields(command(false))...))
+			Eventually(jamOf(w)).Should(Be(v1alpha1.ReasonRepaired))
 			w.expectMigrated(ctx)
 		},
 		Entry("a suspension", v1alpha1.ReasonReported, func(on bool) string {
@@ -79,13 +80,13 @@ var _ = Describe("In the middle of a migration", func() {
 	)
 
 	It("a right that is withdrawn makes it Forbidden, and it goes on with what unjam grant prints", func(ctx context.Context) {
-		must(bed.Kubectl(ctx, "delete", "clusterrolebinding", "unjam-repair-"+w.Spec.Group))
+		Must(bed.Kubectl(ctx, "delete", "clusterrolebinding", "unjam-repair-"+w.Spec.Group))
 		Eventually(func() error {
 			_, err := bed.Kubectl(ctx, "auth", "can-i", "patch", w.Name, "--as", testbed.OperatorUser)
 			return err
 		}).ShouldNot(Succeed())
 		midway.open()
-		Eventually(jamOf(w)).Should(be(v1alpha1.ReasonForbidden, w.Name, "unjam grant "+w.Spec.Group+" |"))
+		Eventually(jamOf(w)).Should(Be(v1alpha1.ReasonForbidden, w.Name, "unjam grant "+w.Spec.Group+" |"))
 		w.expectUnfinished(ctx)
 		expectOtherChecksToGoOn(ctx)
 
@@ -97,7 +98,7 @@ var _ = Describe("In the middle of a migration", func() {
 	It("a restart of the API server loses nothing", func(ctx context.Context) {
 		Expect(bed.RestartAPIServer()).To(Succeed())
 		midway.open()
-		Eventually(jamOf(w), 2*time.Minute).Should(be(v1alpha1.ReasonRepaired))
+		Eventually(jamOf(w), 2*time.Minute).Should(Be(v1alpha1.ReasonRepaired))
 		w.expectMigrated(ctx)
 		expectOtherChecksToGoOn(ctx)
 	})
@@ -112,10 +113,10 @@ func hold(object string, on bool) string {
 
 var _ = DescribeTable("unjam repairs once through an API server that",
 	func(ctx context.Context, fault func(n int64, w http.ResponseWriter, r *http.Request) (answered bool)) {
-		install := must(stage.PausedPackage(ctx, namespace, namespace))
-		createPolicy(ctx, rule(v1alpha1.LeftPaused, v1alpha1.ModeAuto, install.Name))
+		install := Must(stage.PausedPackage(ctx, namespace, namespace))
+		bed.CreatePolicy(ctx, rule(v1alpha1.LeftPaused, v1alpha1.ModeAuto, install.Name))
 		var requests atomic.Int64
-		startOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		bed.RunOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			if !fault(requests.Add(1), w, r) {
 				server.ServeHTTP(w, r)
 			}
@@ -157,9 +158,9 @@ var _ = Describe("unjam", func() {
 			return r
 		}
 		first := repository()
-		createPolicy(ctx, rule(v1alpha1.LeftPaused, v1alpha1.ModeApprove, first.Name))
+		bed.CreatePolicy(ctx, rule(v1alpha1.LeftPaused, v1alpha1.ModeApprove, first.Name))
 		var successor atomic.Pointer[kapp.PackageRepository]
-		startOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		bed.RunOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			if isWrite(r) && strings.Contains(r.URL.Path, "/packagerepositories/") && successor.Load() == nil {
 				defer GinkgoRecover()
 				Expect(bed.Client.Delete(ctx, first)).To(Succeed())
@@ -171,13 +172,13 @@ var _ = Describe("unjam", func() {
 			}
 			server.ServeHTTP(w, r)
 		})...)
-		Eventually(jamOf(first)).Should(be(v1alpha1.ReasonAwaitingApproval))
-		jam := must(jamOf(first)())
+		Eventually(jamOf(first)).Should(Be(v1alpha1.ReasonAwaitingApproval))
+		jam := Must(jamOf(first)())
 		Eventually(komega.Update(jam, func() { jam.Spec.Approve = jam.Status.Plan.ID })).Should(Succeed())
 
-		Eventually(jamOf(first)).Should(be(v1alpha1.ReasonCleared))
+		Eventually(jamOf(first)).Should(Be(v1alpha1.ReasonCleared))
 		Eventually(successor.Load).ShouldNot(BeNil())
-		Eventually(jamOf(successor.Load())).Should(be(v1alpha1.ReasonAwaitingApproval))
+		Eventually(jamOf(successor.Load())).Should(Be(v1alpha1.ReasonAwaitingApproval))
 		Consistently(komega.Object(successor.Load())).Should(HaveField("Spec.Paused", true))
 	})
 
@@ -185,11 +186,11 @@ var _ = Describe("unjam", func() {
 		Expect(bed.Apply(ctx, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.broken.example.com},
 			spec: {group: broken.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true,
 			service: {namespace: default, name: does-not-exist}}}`)).To(Succeed())
-		DeferCleanup(func(ctx context.Context) { must(bed.Kubectl(ctx, "delete", "apiservice", "v1.broken.example.com")) })
-		must(bed.Kubectl(ctx, "wait", "--for=condition=Available=False", "apiservice/v1.broken.example.com"))
-		policy := createPolicy(ctx, skew(v1alpha1.ObjectReference{APIVersion: "broken.example.com/v1", Kind: "Thing", Name: "a"}))
-		startOperator(ctx)
-		Eventually(conditionOf(policy, v1alpha1.VersionSkew)).Should(And(
+		DeferCleanup(func(ctx context.Context) { Must(bed.Kubectl(ctx, "delete", "apiservice", "v1.broken.example.com")) })
+		Must(bed.Kubectl(ctx, "wait", "--for=condition=Available=False", "apiservice/v1.broken.example.com"))
+		policy := bed.CreatePolicy(ctx, skew(v1alpha1.ObjectReference{APIVersion: "broken.example.com/v1", Kind: "Thing", Name: "a"}))
+		bed.RunOperator(ctx)
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.VersionSkew))).Should(And(
 			HaveField("Status", metav1.ConditionUnknown), HaveField("Message", ContainSubstring("broken.example.com")), HaveField("Reason", v1alpha1.ReasonBlind),
 		))
 		expectOtherChecksToGoOn(ctx)
@@ -198,28 +199,28 @@ var _ = Describe("unjam", func() {
 	It("goes blind to a watched kind whose conversion webhook dies, and sees again when that is mended", func(ctx context.Context) {
 		w := staleWidgets(ctx, 1)
 		grant(ctx, w.Spec.Group+"/widgets")
-		policy := createPolicy(ctx, skew(v1alpha1.ObjectReference{APIVersion: w.Spec.Group + "/v2", Kind: "Widget", Namespace: namespace, Name: "widget-0"}))
-		startOperator(ctx)
-		Eventually(conditionOf(policy, v1alpha1.VersionSkew)).Should(HaveField("Status", metav1.ConditionFalse))
+		policy := bed.CreatePolicy(ctx, skew(v1alpha1.ObjectReference{APIVersion: w.Spec.Group + "/v2", Kind: "Widget", Namespace: namespace, Name: "widget-0"}))
+		bed.RunOperator(ctx)
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.VersionSkew))).Should(HaveField("Status", metav1.ConditionFalse))
 
 		convert := func(conversion string) {
-			must(bed.Kubectl(ctx, "patch", "crd", w.Name, "--type=merge", "-p", `{"spec":{"conversion":`+conversion+`}}`))
+			Must(bed.Kubectl(ctx, "patch", "crd", w.Name, "--type=merge", "-p", `{"spec":{"conversion":`+conversion+`}}`))
 		}
 		dead := httptest.NewTLSServer(nil)
 		dead.Close()
 		convert(`{"strategy":"Webhook","webhook":{"conversionReviewVersions":["v1"],"clientConfig":{"url":"` + dead.URL + `"}}}`)
-		Eventually(conditionOf(policy, v1alpha1.VersionSkew)).Should(And(HaveField("Status", metav1.ConditionUnknown), HaveField("Reason", v1alpha1.ReasonBlind)))
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.VersionSkew))).Should(And(HaveField("Status", metav1.ConditionUnknown), HaveField("Reason", v1alpha1.ReasonBlind)))
 		expectOtherChecksToGoOn(ctx)
 
 		convert(`{"strategy":"None","webhook":null}`)
-		Eventually(conditionOf(policy, v1alpha1.VersionSkew)).Should(HaveField("Status", metav1.ConditionFalse))
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.VersionSkew))).Should(HaveField("Status", metav1.ConditionFalse))
 	})
 
 	It("keeps a Jam small when the cluster's message is a megabyte", func(ctx context.Context) {
-		needPods()
-		deployment := must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: strings.Repeat("a", 63)}))
+		bed.NeedPods()
+		deployment := Must(stage.Deploy(ctx, incident.Workload{Namespace: namespace, Name: strings.Repeat("a", 63)}))
 		Expect(stage.StallRollout(ctx, deployment, func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{"no": "such-node"} })).To(Succeed())
-		for _, pod := range must(stage.Pods(ctx, deployment)) {
+		for _, pod := range Must(stage.Pods(ctx, deployment)) {
 			if pod.Spec.NodeName == "" {
 				Eventually(komega.UpdateStatus(&pod, func() {
 					pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: corev1.ContainerState{
@@ -228,10 +229,10 @@ var _ = Describe("unjam", func() {
 				})).Should(Succeed())
 			}
 		}
-		createPolicy(ctx, rule(v1alpha1.RolloutStalled, v1alpha1.ModeAuto, deployment.Name))
-		startOperator(ctx)
-		Eventually(jamOf(deployment)).Should(be(v1alpha1.ReasonRefused, "cannot configure"))
-		Expect(len(must(yaml.Marshal(must(jamOf(deployment)()).Status)))).To(BeNumerically("<", 4000))
+		bed.CreatePolicy(ctx, rule(v1alpha1.RolloutStalled, v1alpha1.ModeAuto, deployment.Name))
+		bed.RunOperator(ctx)
+		Eventually(jamOf(deployment)).Should(Be(v1alpha1.ReasonRefused, "cannot configure"))
+		Expect(len(Must(yaml.Marshal(Must(jamOf(deployment)()).Status)))).To(BeNumerically("<", 4000))
 		Expect(bed.Client.Delete(ctx, &appsv1.Deployment{ObjectMeta: deployment.ObjectMeta})).To(Succeed())
 	})
 })

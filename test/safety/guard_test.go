@@ -3,9 +3,6 @@ package safety
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -19,16 +16,14 @@ import (
 
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/incident"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
-var (
-	beDenied    = MatchError(ContainSubstring("unjam may"))
-	beForbidden = MatchError(ContainSubstring("is forbidden"))
-)
+var beForbidden = MatchError(ContainSubstring("is forbidden"))
 
 // try sends a patch with unjam's own token. It goes through admission, and is not stored.
 func try(ctx context.Context, object client.Object, subresource, patch string) error {
-	unjam := must(client.New(identity.Config, client.Options{Scheme: bed.Client.Scheme(), Mapper: bed.Client.RESTMapper(), DryRun: new(true)}))
+	unjam := Must(client.New(identity.Config, client.Options{Scheme: bed.Client.Scheme(), Mapper: bed.Client.RESTMapper(), DryRun: new(true)}))
 	object, merge := object.DeepCopyObject().(client.Object), client.RawPatch(k8stypes.MergePatchType, []byte(patch))
 	if subresource != "" {
 		return unjam.SubResource(subresource).Patch(ctx, object, merge)
@@ -39,23 +34,17 @@ func try(ctx context.Context, object client.Object, subresource, patch string) e
 // expectOnly checks that the allowed patches pass and that the guard denies the others.
 func expectOnly(ctx context.Context, object client.Object, subresource string, allowed []string, denied ...string) {
 	GinkgoHelper()
-	for _, patch := range denied {
-		Eventually(try, "10s").WithArguments(ctx, object, subresource, patch).Should(beDenied, patch) // A new guard takes a moment to load.
-	}
+	ExpectDenied(func(patch string) error { return try(ctx, object, subresource, patch) }, denied...)
 	for _, patch := range allowed {
 		Expect(try(ctx, object, subresource, patch)).To(Succeed(), patch)
 	}
 }
 
 var _ = Describe("With unjam's token", func() {
-	BeforeEach(func() {
-		if !bed.Guarded() {
-			Skip(testbed.ErrNoGuard.Error())
-		}
-	})
+	BeforeEach(func() { bed.NeedGuard() })
 
 	It("one can unpause a PackageInstall, and do nothing else to it", func(ctx context.Context) {
-		paused := must(stage.PausedPackage(ctx, namespace, namespace))
+		paused := Must(stage.PausedPackage(ctx, namespace, namespace))
 		expectOnly(ctx, paused, "",
 			[]string{`{"spec":{"paused":null}}`, `{"spec":{"paused":false}}`, `{}`},
 			`{"spec":{"paused":null,"packageRef":{"refName":"other"}}}`,
@@ -66,11 +55,11 @@ var _ = Describe("With unjam's token", func() {
 			`{"metadata":{"finalizers":["example.com/x"]}}`,
 		)
 		Expect(try(ctx, paused, "status", `{"status":{"version":"9"}}`)).To(beForbidden)
-		must(bed.Kubectl(ctx, "-n", namespace, "label", "packageinstall/"+paused.Name, "others=are-not-guarded"))
+		Must(bed.Kubectl(ctx, "-n", namespace, "label", "packageinstall/"+paused.Name, "others=are-not-guarded"))
 	})
 
 	It("one can rewrite a ReferenceGrant and prune its CRD, and change neither", func(ctx context.Context) {
-		must(stage.BlockedGatewayAPI(ctx, 1))
+		Must(stage.BlockedGatewayAPI(ctx, 1))
 		expectOnly(ctx, incident.ReferenceGrant("v1beta1", 0), "",
 			[]string{`{}`, `{"metadata":{"managedFields":[{}]}}`},
 			`{"spec":{"to":[{"group":"","kind":"Secret"}]}}`,
@@ -87,7 +76,7 @@ var _ = Describe("With unjam's token", func() {
 	})
 
 	It("one can give an OperatorCondition no status but what its spec says", func(ctx context.Context) {
-		stale := must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionFalse, Status: metav1.ConditionFalse, Stale: true}))
+		stale := Must(stage.OperatorUpgrade(ctx, incident.OperatorUpgrade{Namespace: namespace, Spec: metav1.ConditionFalse, Status: metav1.ConditionFalse, Stale: true}))
 		said := stale.Spec.Conditions[0]
 		saying := func(status metav1.ConditionStatus, generation int64) string {
 			return fmt.Sprintf(`{"status":{"conditions":[{"type":%q,"status":%q,"reason":%q,"message":%q,"observedGeneration":%d,"lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`,
@@ -111,14 +100,13 @@ var _ = Describe("With unjam's token", func() {
 		}
 		Eventually(func() error { return bed.Client.Create(ctx, pod) }).Should(Succeed())
 		evict := func(options string) error {
-			file := filepath.Join(GinkgoT().TempDir(), "eviction.json")
-			Expect(os.WriteFile(file, []byte(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"app"},"deleteOptions":`+options+`}`), 0o600)).To(Succeed())
+			file := TempFile("eviction.json", `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"app"},"deleteOptions":`+options+`}`)
 			_, err := bed.Kubectl(ctx, "--kubeconfig", identity.Kubeconfig, "create", "--raw", "/api/v1/namespaces/"+namespace+"/pods/app/eviction", "-f", file)
 			return err
 		}
 		byUID := fmt.Sprintf(`"preconditions":{"uid":%q}`, pod.UID)
-		Expect(evict(`{}`)).To(beDenied)
-		Expect(evict(`{"gracePeriodSeconds":0,` + byUID + `}`)).To(beDenied)
+		Expect(evict(`{}`)).To(BeDenied())
+		Expect(evict(`{"gracePeriodSeconds":0,` + byUID + `}`)).To(BeDenied())
 		Expect(evict(`{` + byUID + `}`)).To(Succeed())
 	})
 
@@ -128,7 +116,7 @@ var _ = Describe("With unjam's token", func() {
 		Expect(try(ctx, widget, "", `{}`)).To(beForbidden)
 		grant(ctx, w.Spec.Group, "apiextensions.k8s.io")
 		DeferCleanup(func(ctx context.Context) {
-			must(bed.Kubectl(ctx, "delete", "clusterrolebinding", "unjam-repair-apiextensions.k8s.io"))
+			Must(bed.Kubectl(ctx, "delete", "clusterrolebinding", "unjam-repair-apiextensions.k8s.io"))
 		})
 		expectOnly(ctx, widget, "", []string{`{}`}, `{"spec":{"version":"2.0"}}`, `{"spec":null}`, `{"data":"new"}`, `{"spec":{"paused":false}}`)
 		expectOnly(ctx, w.CustomResourceDefinition, "", []string{`{}`},
@@ -144,7 +132,7 @@ var _ = DescribeTable("Rights",
 		user := testbed.OperatorUser
 		if role != "" {
 			user = namespace
-			must(bed.Kubectl(ctx, "create", "clusterrolebinding", namespace, "--clusterrole", role, "--user", user))
+			Must(bed.Kubectl(ctx, "create", "clusterrolebinding", namespace, "--clusterrole", role, "--user", user))
 		}
 		Eventually(func() error {
 			_, err := bed.Kubectl(ctx, append([]string{"auth", "can-i", "-A", "--as", user}, strings.Fields(question)...)...)
@@ -165,7 +153,7 @@ var _ = DescribeTable("Rights",
 
 var _ = DescribeTable("unjam grant refuses",
 	func(ctx context.Context, argument, message string) {
-		out, err := exec.CommandContext(ctx, must(bed.Unjam(ctx)), "grant", "--kubeconfig", bed.Kubeconfig, argument).CombinedOutput()
+		out, err := bed.Command(ctx, "grant", argument).CombinedOutput()
 		Expect(err).To(MatchError("exit status 2"))
 		Expect(string(out)).To(And(ContainSubstring(message), Not(ContainSubstring("ClusterRole"))))
 	},
@@ -177,7 +165,7 @@ var _ = DescribeTable("unjam grant refuses",
 
 var _ = It("ships config/read-only with no right to write others' objects", func(ctx context.Context) {
 	Expect(bed.Kubectl(ctx, "kustomize", "config/read-only")).NotTo(Or(ContainSubstring("name: unjam-repairs"), ContainSubstring("eviction")))
-	must(bed.Kubectl(ctx, "create", "clusterrolebinding", namespace, "--clusterrole", "unjam", "--user", namespace))
+	Must(bed.Kubectl(ctx, "create", "clusterrolebinding", namespace, "--clusterrole", "unjam", "--user", namespace))
 	Eventually(func() ([]string, error) {
 		table, err := bed.Kubectl(ctx, "auth", "can-i", "--list", "--no-headers", "--as", namespace)
 		var writable []string

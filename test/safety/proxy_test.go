@@ -14,20 +14,22 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	"k8s.io/client-go/rest"
+
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // through returns the flags that make the operator reach the API server through a fault, as its own ServiceAccount.
 func through(fault func(w http.ResponseWriter, r *http.Request, server http.Handler)) []string {
 	GinkgoHelper()
-	server := httputil.NewSingleHostReverseProxy(must(url.Parse(identity.Config.Host)))
-	server.Transport, server.FlushInterval = must(rest.TransportFor(identity.Config)), -1
+	server := httputil.NewSingleHostReverseProxy(Must(url.Parse(identity.Config.Host)))
+	server.Transport, server.FlushInterval = Must(rest.TransportFor(identity.Config)), -1
 	server.ErrorLog = stdlog.New(io.Discard, "", 0)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fault(w, r, server) }))
 	DeferCleanup(func() {
 		proxy.CloseClientConnections()
 		proxy.Close()
 	})
-	return []string{"--kubeconfig", must(bed.WriteKubeconfig(&rest.Config{Host: proxy.URL}))}
+	return []string{"--kubeconfig", Must(bed.WriteKubeconfig(&rest.Config{Host: proxy.URL}))}
 }
 
 func isWrite(r *http.Request) bool {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // widgets is a kind of the spec's own, whose objects are stored in a version that is no longer the storage version.
@@ -56,7 +57,7 @@ func (w widgets) rule() v1alpha1.Rule {
 
 func (w widgets) stored(ctx context.Context) map[string]int {
 	GinkgoHelper()
-	return must(bed.StoredVersions(ctx, w.Spec.Group, "widgets"))
+	return Must(bed.StoredVersions(ctx, w.Spec.Group, "widgets"))
 }
 
 func (w widgets) expectMigrated(ctx context.Context) {

@@ -3,13 +3,12 @@ package switches
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func customRule(name, names, kind, condition, patch string) string {
@@ -25,12 +24,11 @@ var _ = Describe("Custom", func() {
 			patch(ctx, "widget/"+name, `{"status":{"phase":"`+phase+`"}}`, "--subresource=status")
 		}
 		rule := customRule("locked", "stuck, fine, new", "Widget", "object.status.phase == 'Stuck'", repair)
-		file := filepath.Join(GinkgoT().TempDir(), "policy.yaml")
-		Expect(os.WriteFile(file, []byte(policyWith(rule)), 0o600)).To(Succeed())
+		file := TempFile("policy.yaml", policyWith(rule))
 		Expect(expectScan(ctx, 1, "/stuck: it is stuck", "--policy", file)).NotTo(ContainSubstring("/fine"))
 
 		createPolicy(ctx, rule)
-		Eventually(policyStatus).WithContext(ctx).Should(haveCondition(v1alpha1.Custom, v1alpha1.ReasonForbidden, "unjam grant Custom/locked"))
+		Eventually(conditionFor(v1alpha1.Custom)).Should(HaveReason(v1alpha1.ReasonForbidden, "unjam grant Custom/locked"))
 		grant(ctx, "Custom/locked")
 		expectDenied(ctx, "widget/fine",
 			`{"spec":{"lock":null}}`,
@@ -38,16 +36,16 @@ var _ = Describe("Custom", func() {
 			`{"metadata":{"labels":{"retry":"yes"}},"spec":{"lock":null,"size":2,"steps":[{"name":"a","wait":1.5},2]}}`,
 			`{"metadata":{"labels":{"retry":"yes"},"finalizers":["example.com/x"]},"spec":{"lock":null,"steps":[{"name":"a","wait":1.5},2]}}`,
 		)
-		Eventually(jamOn("stuck")).Should(be(v1alpha1.ReasonRepairing, "the rule's condition still holds"))
+		Eventually(jamOn("stuck")).Should(Be(v1alpha1.ReasonRepairing, "the rule's condition still holds"))
 		patch(ctx, "widget/stuck", `{"status":{"phase":"Ready"}}`, "--subresource=status")
 		Eventually(jamOn("stuck")).Should(And(
-			be(v1alpha1.ReasonRepaired, "now false"),
+			Be(v1alpha1.ReasonRepaired, "now false"),
 			HaveField("Status.Attempts", ConsistOf(HaveField("Before", HaveKeyWithValue("spec.lock", `"held"`)))),
 		))
-		Expect(jamOn("fine")()).To(HaveField("Name", ""))
+		Expect(jamOn("fine")()).To(BeAbsent())
 
 		apply(ctx, `{apiVersion: example.com/v1, kind: Widget, metadata: {name: new}}`)
-		Eventually(policyStatus).WithContext(ctx).Should(haveCondition(v1alpha1.Custom, v1alpha1.ReasonBlind, "no such key: status"))
+		Eventually(conditionFor(v1alpha1.Custom)).Should(HaveReason(v1alpha1.ReasonBlind, "no such key: status"))
 	})
 
 	It("shares a resource with other rules and with a built-in repair, as far as they are named together", func(ctx context.Context) {
@@ -86,9 +84,9 @@ var _ = Describe("Custom", func() {
 
 		grant(ctx, "Custom/backup-suspended")
 		expectDenied(ctx, "cronjob/etcd-backup", `{"spec":{"suspend":false,"schedule":"@hourly"}}`)
-		Eventually(jamOn("etcd-backup")).Should(And(be(v1alpha1.ReasonAwaitingApproval, ""), HaveField("Status.Severity", v1alpha1.Latent)))
+		Eventually(jamOn("etcd-backup")).Should(And(Be(v1alpha1.ReasonAwaitingApproval), HaveField("Status.Severity", v1alpha1.Latent)))
 		approve(ctx, "etcd-backup")
-		Eventually(jamOn("etcd-backup")).Should(be(v1alpha1.ReasonRepaired, "now false"))
+		Eventually(jamOn("etcd-backup")).Should(Be(v1alpha1.ReasonRepaired, "now false"))
 	})
 
 	DescribeTable("is rejected by the schema",

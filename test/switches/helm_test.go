@@ -10,6 +10,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("HelmReleasePending", Ordered, func() {
@@ -40,7 +41,7 @@ var _ = Describe("HelmReleasePending", Ordered, func() {
 	})
 
 	BeforeEach(func(ctx context.Context) {
-		must(helm(ctx, upgrade("release=1")...))
+		Must(helm(ctx, upgrade("release=1")...))
 		killed := bed.Helm(ctx, binary, append(upgrade("release=2,hang=true"), "-n", namespace)...)
 		Expect(killed.Start()).To(Succeed())
 		defer func() { Expect(errors.Join(killed.Process.Kill(), killed.Wait())).To(MatchError("signal: killed")) }()
@@ -54,17 +55,17 @@ var _ = Describe("HelmReleasePending", Ordered, func() {
 		Expect(status).To(BeZero(), fixed)
 		Expect(scanned + fixed).NotTo(Or(ContainSubstring(password), ContainSubstring(payloadStart)))
 		expectScan(ctx, 0, "", "--check", "HelmReleasePending")
-		must(helm(ctx, upgrade("release=3")...))
+		Must(helm(ctx, upgrade("release=3")...))
 
 		createPolicy(ctx, rule)
-		Eventually(policyStatus).WithContext(ctx).Should(haveCondition(v1alpha1.HelmReleasePending, v1alpha1.ReasonForbidden, "unjam grant HelmReleasePending"))
+		Eventually(conditionFor(v1alpha1.HelmReleasePending)).Should(HaveReason(v1alpha1.ReasonForbidden, "unjam grant HelmReleasePending"))
 	})
 
 	It("lets a Helm that was killed upgrade again, once a person approves", func(ctx context.Context) {
 		refusal, err := helm(ctx, upgrade("release=3")...)
 		Expect(err).To(HaveOccurred())
 		Expect(refusal).To(ContainSubstring(locked))
-		stored := must(helm(ctx, "get", "all", "shop"))
+		stored := Must(helm(ctx, "get", "all", "shop"))
 		apply(ctx, minimalCRD("helm.toolkit.fluxcd.io", "v2", "HelmRelease", "Namespaced"))
 		apply(ctx, `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop}, spec: {interval: 1m}}`)
 		patch(ctx, "helmrelease/shop", `{"status":{"observedGeneration":1,"conditions":[
@@ -86,14 +87,14 @@ var _ = Describe("HelmReleasePending", Ordered, func() {
 
 		createPolicy(ctx, rule)
 		Eventually(jamOn(second)).Should(And(
-			be(v1alpha1.ReasonAwaitingApproval, "a slow Helm"),
+			Be(v1alpha1.ReasonAwaitingApproval, "a slow Helm"),
 			HaveField("Status.Blocks", ConsistOf(HaveField("Kind", "HelmRelease"))),
 		))
 		shown := kubectl(ctx, "get", "jams", "-o", "yaml")
 		approve(ctx, second)
-		Eventually(jamOn(second)).Should(be(v1alpha1.ReasonRepaired, "now failed"))
+		Eventually(jamOn(second)).Should(Be(v1alpha1.ReasonRepaired, "now failed"))
 		Expect(helm(ctx, "get", "all", "shop")).To(Equal(strings.Replace(stored, "STATUS: pending-upgrade", "STATUS: failed", 1)))
-		must(helm(ctx, upgrade("release=3")...))
+		Must(helm(ctx, upgrade("release=3")...))
 		Expect(kubectl(ctx, "get", "configmap/shop", "-o", "jsonpath={.data.release}")).To(Equal("3"))
 
 		shown += kubectl(ctx, "get", "jams,events,configmaps", "-A", "-o", "yaml") + operator.Logs()
@@ -109,12 +110,12 @@ var _ = Describe("HelmReleasePending", Ordered, func() {
 		Eventually(try).WithArguments(ctx, "secret/"+second, `{"metadata":{"labels":{"status":"failed"}}}`).Should(MatchError(ContainSubstring(payloadStart)))
 
 		createPolicy(ctx, rule)
-		Eventually(jamOn(second)).Should(be(v1alpha1.ReasonAwaitingApproval, ""))
+		Eventually(jamOn(second)).Should(Be(v1alpha1.ReasonAwaitingApproval))
 		approve(ctx, second)
-		Eventually(jamOn(second)).Should(be(v1alpha1.ReasonRefused, "does not repeat the answer"))
-		Expect(must(jamOn(second)()).State().Message).NotTo(ContainSubstring(payloadStart))
+		Eventually(jamOn(second)).Should(Be(v1alpha1.ReasonRefused, "does not repeat the answer"))
+		Expect(Must(jamOn(second)()).State().Message).NotTo(ContainSubstring(payloadStart))
 
-		must(helm(ctx, "rollback", "shop", "1"))
-		Eventually(jamOn(second)).Should(be(v1alpha1.ReasonCleared, ""))
+		Must(helm(ctx, "rollback", "shop", "1"))
+		Eventually(jamOn(second)).Should(Be(v1alpha1.ReasonCleared))
 	})
 })

@@ -5,21 +5,16 @@ package switches
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func TestSwitches(t *testing.T) {
@@ -28,47 +23,30 @@ func TestSwitches(t *testing.T) {
 }
 
 var (
-	bed      *testbed.Cluster
+	bed      *Bed
 	identity testbed.Identity
 	operator *testbed.Process
-	havePods bool
 
 	// namespace is each spec's own, and the name of its policy.
 	namespace string
-	specs     int
 )
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	log.SetLogger(logr.Discard()) // Only the stand-ins log here.
-	SetDefaultEventuallyTimeout(30 * time.Second)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	SetDefaultConsistentlyDuration(500 * time.Millisecond)
-	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
-
-	havePods = must(testbed.FindBinaries(ctx)).RunWorkloads()
-	bed = must(testbed.Start(ctx, testbed.Options{Workloads: havePods}))
-	DeferCleanup(bed.Stop)
+	bed = StartBed(ctx, testbed.Options{Workloads: true})
 	Expect(bed.InstallUnjam(ctx)).To(Succeed())
-	identity = must(bed.OperatorIdentity(ctx))
+	identity = Must(bed.OperatorIdentity(ctx))
 	// As talkative as it gets, so that a Secret would show in the log if it could.
-	operator = must(bed.StartOperator(ctx, "--verbosity=10"))
+	operator = Must(bed.StartOperator(ctx, "--verbosity=10"))
 })
 
 var _ = BeforeEach(func(ctx context.Context) {
-	specs++
-	namespace = fmt.Sprintf("spec-%d", specs)
-	kubectl(ctx, "create", "namespace", namespace)
+	namespace = bed.BeginSpec(ctx)
+	Supervise(operator)
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
 
 func kubectl(ctx context.Context, args ...string) string {
 	GinkgoHelper()
-	return must(bed.Kubectl(ctx, append([]string{"-n", namespace}, args...)...))
+	return Must(bed.Kubectl(ctx, append([]string{"-n", namespace}, args...)...))
 }
 
 func apply(ctx context.Context, manifest string) {
@@ -92,7 +70,7 @@ func minimalCRD(group, version, kind, scope string) string {
 // unjam runs a command as the administrator, unless the arguments give another kubeconfig.
 func unjam(ctx context.Context, args ...string) (output string, status int) {
 	GinkgoHelper()
-	cmd := exec.CommandContext(ctx, must(bed.Unjam(ctx)), slices.Concat(args[:1], []string{"--kubeconfig", bed.Kubeconfig}, args[1:])...)
+	cmd := bed.Command(ctx, args[0], args[1:]...)
 	printed, _ := cmd.CombinedOutput() // The status says how it went.
 	return strings.Join(strings.Fields(string(printed)), " "), cmd.ProcessState.ExitCode()
 }
@@ -125,37 +103,21 @@ func auto(check v1alpha1.CheckName, names, settings string) string {
 	return fmt.Sprintf("{check: %s, mode: Auto, after: 0s, match: {names: [%s]}, %s}", check, names, settings)
 }
 
-func policyStatus(ctx context.Context) (v1alpha1.RemediationPolicyStatus, error) {
-	var policy v1alpha1.RemediationPolicy
-	err := bed.Client.Get(ctx, client.ObjectKey{Name: namespace}, &policy)
-	return policy.Status, err
+// conditionFor polls a check's condition on the spec's policy.
+func conditionFor(check v1alpha1.CheckName) func() (metav1.Condition, error) {
+	return bed.ConditionOf(&v1alpha1.RemediationPolicy{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, string(check))
 }
 
-func haveCondition(check v1alpha1.CheckName, reason, message string) types.GomegaMatcher {
-	return HaveField("Conditions", ContainElement(And(HaveField("Type", string(check)), HaveField("Reason", reason), HaveField("Message", ContainSubstring(message)))))
-}
-
-// jamOn polls the Jam about an object in the spec's namespace, or in none. It is empty while there is none.
+// jamOn polls the Jam about an object in the spec's namespace, or in none.
 func jamOn(name string) func() (*v1alpha1.Jam, error) {
-	return func() (*v1alpha1.Jam, error) {
-		var jams v1alpha1.JamList
-		err := bed.Client.List(context.Background(), &jams)
-		for _, jam := range jams.Items {
-			if target := jam.Spec.Target; target.Name == name && (target.Namespace == namespace || target.Namespace == "") {
-				return &jam, err
-			}
-		}
-		return &v1alpha1.Jam{}, err
-	}
-}
-
-func be(reason, message string) types.GomegaMatcher {
-	return HaveField("State()", And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(message))))
+	return bed.JamWhere(func(spec v1alpha1.JamSpec) bool {
+		return spec.Target.Name == name && (spec.Target.Namespace == namespace || spec.Target.Namespace == "")
+	})
 }
 
 func approve(ctx context.Context, name string) {
 	GinkgoHelper()
-	output, status := unjam(ctx, "approve", must(jamOn(name)()).Name, "--yes")
+	output, status := unjam(ctx, "approve", Must(jamOn(name)()).Name, "--yes")
 	Expect(status).To(BeZero(), output)
 }
 
@@ -170,8 +132,5 @@ func expectDenied(ctx context.Context, object string, changes ...string) {
 	if !bed.Guarded() {
 		return // The rest of the spec still counts.
 	}
-	for _, change := range changes {
-		// A new guard takes a moment to load.
-		Eventually(try, "10s").WithArguments(ctx, object, change).Should(MatchError(ContainSubstring("unjam may")), change)
-	}
+	ExpectDenied(func(change string) error { return try(ctx, object, change) }, changes...)
 }

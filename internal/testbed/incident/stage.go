@@ -5,7 +5,6 @@ package incident
 import (
 	"context"
 	_ "embed"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -43,14 +42,8 @@ func NewStage(ctx context.Context, cluster *testbed.Cluster) (*Stage, error) {
 	if !cluster.Since(30) {
 		release = olm.OldModule
 	}
-	module, err := testbed.ModuleDir(ctx, release)
-	if err != nil {
+	if err := cluster.ApplyModule(ctx, release, olm.CRDFiles...); err != nil {
 		return nil, err
-	}
-	for _, file := range olm.CRDFiles {
-		if err := cluster.ApplyFile(ctx, filepath.Join(module, file), "--server-side"); err != nil {
-			return nil, err
-		}
 	}
 
 	s := &Stage{Kapp: &kapp.Controller{}, cluster: cluster, client: client.WithFieldOwner(cluster.Client, "kubectl-create")}
