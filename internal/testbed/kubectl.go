@@ -21,7 +21,8 @@ func (c *Cluster) KubectlPath() string {
 
 // Apply is kubectl apply of YAML documents, with any further flags. It waits until the CRDs among them are served.
 func (c *Cluster) Apply(ctx context.Context, manifests string, flags ...string) error {
-	return c.apply(ctx, manifests, append([]string{"--filename=-"}, flags...)...)
+	// An older kubectl takes whatever starts with a brace for JSON, and so rejects YAML in flow style.
+	return c.apply(ctx, "---\n"+manifests, append([]string{"--filename=-"}, flags...)...)
 }
 
 // ApplyFile is Apply for a file or a directory.
