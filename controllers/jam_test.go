@@ -110,6 +110,9 @@ var _ = Describe("A Jam", func() {
 		Eventually(bed.Client.Patch).WithArguments(ctx, repository, client.RawPatch(types.MergePatchType, []byte("{}"))).Should(beNotFound)
 		createPolicy(ctx, "auto", rules(rule(v1alpha1.ModeAuto)))
 		awaitJam(repository, v1alpha1.ReasonRefused, "create the Namespace again")
+
+		By("leaving people free to delete what is left, which the guard must not stand in the way of")
+		Expect(bed.Client.Delete(ctx, repository)).To(Succeed())
 	})
 
 	It("has a valid name and a bounded status for the longest name and a quarter megabyte of text", func(ctx context.Context) {

@@ -6,3 +6,5 @@ labels:
 resources:
 - ../read-only
 - repairs.yaml
+configurations:
+- references.yaml

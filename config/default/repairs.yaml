@@ -8,8 +8,9 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConditions:
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:') &&
-      request.userInfo.username.endsWith(':unjam')
+  - expression: request.userInfo.username.matches('^system:serviceaccount:.*:.*unjam')
+      && (request.userInfo.username.endsWith(':unjam') || authorizer.group('unjam.dev').resource('jams').subresource('status').check('update').allowed()
+      && !authorizer.group('unjam.dev').resource('remediationpolicies').check('create').allowed())
     name: is-unjam
   matchConstraints:
     resourceRules:
@@ -18,7 +19,7 @@ spec:
       apiVersions:
       - '*'
       operations:
-      - '*'
+      - UPDATE
       resources:
       - packageinstalls
       - packagerepositories
@@ -27,7 +28,7 @@ spec:
       apiVersions:
       - '*'
       operations:
-      - '*'
+      - UPDATE
       resources:
       - apps
     - apiGroups:
@@ -35,7 +36,7 @@ spec:
       apiVersions:
       - '*'
       operations:
-      - '*'
+      - UPDATE
       resources:
       - customresourcedefinitions/status
     - apiGroups:
@@ -43,7 +44,7 @@ spec:
       apiVersions:
       - '*'
       operations:
-      - '*'
+      - UPDATE
       resources:
       - operatorconditions/status
     - apiGroups:
@@ -51,7 +52,7 @@ spec:
       apiVersions:
       - '*'
       operations:
-      - '*'
+      - CREATE
       resources:
       - pods/eviction
     - apiGroups:
@@ -59,7 +60,7 @@ spec:
       apiVersions:
       - '*'
       operations:
-      - '*'
+      - UPDATE
       resources:
       - '*/*'
   validations:

@@ -63,7 +63,6 @@ func ForRules(namespace string, resource schema.GroupResource, rules []*custom.C
 	role.Rules = append(role.Rules, marker)
 
 	guard := &find[*admissionv1.ValidatingAdmissionPolicy](made).Spec
-	guard.MatchConstraints.ResourceRules[0].Operations = []admissionv1.OperationType{admissionv1.Update} // The role allows no other.
 	guard.Variables[slices.Index(guard.Variables, excuse)].Expression = strings.Join(patches, " || ")
 	if !repairsIn(resource, alongside) {
 		// A write that changes nothing is how a migration moves an object, and is harmless.

@@ -4,7 +4,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check/installer"
 )
 
@@ -15,12 +14,11 @@ var groupDeletions = map[string][]rbacv1.PolicyRule{
 	olmGroup: {rule(olmGroup, []string{"installplans"}, "delete")},
 }
 
-func init() {
-	byCheck[v1alpha1.BundleUnpackFailed] = func(namespace string) []runtime.Object {
-		return objects("unjam-repair-bundle-unpack", namespace,
-			rule(olmGroup, []string{"subscriptions"}, reads...),
-			rule("batch", []string{"jobs"}, append(reads, "delete")...),
-			rule("", []string{"configmaps"}, "list", "delete"),
-		)
-	}
+// unpackJobs lets unjam delete OLM's failed unpack Jobs, and their ConfigMaps.
+func unpackJobs(namespace string) []runtime.Object {
+	return objects("unjam-repair-bundle-unpack", namespace,
+		rule(olmGroup, []string{"subscriptions"}, reads...),
+		rule("batch", []string{"jobs"}, append(reads, "delete")...),
+		rule("", []string{"configmaps"}, "list", "delete"),
+	)
 }
