@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/hack/bench/gauge"
 	"github.com/unjam/unjam/internal/check/catalog"
 	"github.com/unjam/unjam/internal/testbed"
 )
@@ -65,20 +66,20 @@ func (r *run) startUp(ctx context.Context) (err error) {
 		return err
 	}
 	r.results.set("From start to `Jammed=False`", "%.1f s", time.Since(start).Seconds())
-	used, err := usageOf(r.operator)
-	r.results.set("CPU time until then", "%.1f s", used.cpuSeconds)
-	r.results.set("Peak memory until then", "%.0f MiB", used.peakMiB)
+	used, err := gauge.UsageOf(r.operator)
+	r.results.set("CPU time until then", "%.1f s", used.CPUSeconds)
+	r.results.set("Peak memory until then", "%.0f MiB", used.PeakMiB)
 	return err
 }
 
 // standStill counts what the operator asks of a cluster in which nothing changes.
 func (r *run) standStill(ctx context.Context) error {
 	start := time.Now()
-	before, err := usageOf(r.operator)
-	if err := errors.Join(err, sleep(ctx, r.idle)); err != nil {
+	before, err := gauge.UsageOf(r.operator)
+	if err := errors.Join(err, gauge.Sleep(ctx, r.idle)); err != nil {
 		return err
 	}
-	after, err := usageOf(r.operator)
+	after, err := gauge.UsageOf(r.operator)
 	if err != nil {
 		return err
 	}
@@ -87,14 +88,14 @@ func (r *run) standStill(ctx context.Context) error {
 		count(requests, testbed.Request.IsWrite),
 		count(requests, func(q testbed.Request) bool { return q.Verb == "list" }),
 		count(requests, func(q testbed.Request) bool { return q.Verb == "get" || q.Verb == "watch" }))
-	r.results.set("Idle: CPU", "%.0fm", 1000*(after.cpuSeconds-before.cpuSeconds)/r.idle.Seconds())
+	r.results.set("Idle: CPU", "%.0fm", 1000*(after.CPUSeconds-before.CPUSeconds)/r.idle.Seconds())
 	return err
 }
 
 // jamOneByOne times each change from before it is sent until its Jam's status arrives on a watch.
 func (r *run) jamOneByOne(ctx context.Context) error {
 	c := r.cluster.Client
-	jams, err := watchJams(ctx, c)
+	jams, err := gauge.WatchJams(ctx, c, gauge.IsOpen)
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (r *run) jamOneByOne(ctx context.Context) error {
 		if err := setJammed(ctx, c, n%r.size.jams, jammed); err != nil {
 			return err
 		}
-		return jams.await(open)
+		return jams.Await(open)
 	}
 	latencies := make([]time.Duration, latencySamples)
 	for n := range latencies {
@@ -128,7 +129,7 @@ func (r *run) jamAllAtOnce(ctx context.Context) error {
 	if err := r.allowUnpausing(ctx); err != nil {
 		return err
 	}
-	jams, err := watchJams(ctx, r.cluster.Client)
+	jams, err := gauge.WatchJams(ctx, r.cluster.Client, gauge.IsOpen)
 	if err != nil {
 		return err
 	}
@@ -147,7 +148,7 @@ func (r *run) jamAllAtOnce(ctx context.Context) error {
 		}
 		return err
 	})
-	if err := errors.Join(jams.await(r.size.jams), changes.Wait()); err != nil {
+	if err := errors.Join(jams.Await(r.size.jams), changes.Wait()); err != nil {
 		return err
 	}
 	r.results.set("Jams at once, and the time until all are reported", "%d in %.1f s", r.size.jams, time.Since(start).Seconds())
@@ -173,7 +174,7 @@ func (r *run) allowUnpausing(ctx context.Context) error {
 
 // aftermath leaves the operator time to look at every Jam again, which is when it could overspend.
 func (r *run) aftermath(ctx context.Context, since time.Time) error {
-	if err := errors.Join(r.awaitPolicy(ctx, metav1.ConditionTrue, fmt.Sprint(r.size.jams, " open")), sleep(ctx, 10*time.Second)); err != nil {
+	if err := errors.Join(r.awaitPolicy(ctx, metav1.ConditionTrue, fmt.Sprint(r.size.jams, " open")), gauge.Sleep(ctx, 10*time.Second)); err != nil {
 		return err
 	}
 	writes, err := r.requests(since, func(q testbed.Request) bool { return q.IsWrite() && !q.IsDryRun() && q.Code < 300 })
@@ -189,9 +190,9 @@ func (r *run) aftermath(ctx context.Context, since time.Time) error {
 	}
 	r.results.set("The policy's status: size, writes", "%.1f kB, %d", float64(len(status))/1000, to("remediationpolicies"))
 	r.results.set("Repairs: wanted, allowed in an hour, made", "%d, %d, %d", (r.size.jams+1)/2, v1alpha1.DefaultRepairsPerHour, to("packageinstalls"))
-	used, err := usageOf(r.operator)
-	r.results.set("Peak memory of the whole run", "%.0f MiB", used.peakMiB)
-	r.results.set("Memory at the end, without the binary's own pages", "%.0f MiB", used.anonymousMiB)
+	used, err := gauge.UsageOf(r.operator)
+	r.results.set("Peak memory of the whole run", "%.0f MiB", used.PeakMiB)
+	r.results.set("Memory at the end, without the binary's own pages", "%.0f MiB", used.AnonymousMiB)
 	return err
 }
 
@@ -216,12 +217,12 @@ func (r *run) requests(since time.Time, keep func(testbed.Request) bool) ([]test
 }
 
 func (r *run) cpuSeconds(ctx context.Context) (seconds struct{ operator, server float64 }, err error) {
-	used, err := usageOf(r.operator)
+	used, err := gauge.UsageOf(r.operator)
 	if err != nil {
 		return seconds, err
 	}
-	seconds.operator = used.cpuSeconds
-	seconds.server, err = serverCPUSeconds(ctx, r.cluster)
+	seconds.operator = used.CPUSeconds
+	seconds.server, err = gauge.ServerCPUSeconds(ctx, r.cluster)
 	return seconds, err
 }
 

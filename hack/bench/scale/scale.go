@@ -15,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/unjam/unjam/hack/bench/gauge"
 	"github.com/unjam/unjam/internal/testbed"
 )
 
@@ -80,7 +81,7 @@ func measure(ctx context.Context, s size, idle time.Duration, results *table) (e
 	}
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 	// KUBEBUILDER_ASSETS and setup-envtest may give another version than the one asked for.
-	version, err := serverVersion(cluster)
+	version, err := gauge.ServerVersion(cluster)
 	if err != nil {
 		return err
 	}

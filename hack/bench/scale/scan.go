@@ -2,16 +2,15 @@ package scale
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/unjam/unjam/hack/bench/gauge"
 	"github.com/unjam/unjam/internal/check/catalog"
 	"github.com/unjam/unjam/internal/cluster"
 )
@@ -35,19 +34,22 @@ func (r *run) scan(ctx context.Context) error {
 		{"`unjam scan`", []string{binary, "scan"}},
 		{"`kubectl get -o json` of the same kinds", []string{r.cluster.KubectlPath(), "get", "-A", "-o", "json", "--cache-dir", r.cluster.Dir, kinds}},
 	}
-	times, peaks := make([][]time.Duration, len(commands)), make([]uint64, len(commands))
+	times, peaks := make([][]time.Duration, len(commands)), make([]float64, len(commands))
 	for range scanRounds {
 		for i, command := range commands {
-			elapsed, peak, err := timeCommand(ctx, append(command.words, "--kubeconfig", r.cluster.Kubeconfig))
+			var stderr strings.Builder
+			process := exec.CommandContext(ctx, command.words[0], append(command.words[1:], "--kubeconfig", r.cluster.Kubeconfig)...)
+			process.Stderr = &stderr
+			elapsed, used, err := gauge.Run(process)
 			if err != nil {
-				return fmt.Errorf("%s: %w", command.title, err)
+				return fmt.Errorf("%s: %w\n%s", command.title, err, &stderr)
 			}
-			times[i], peaks[i] = append(times[i], elapsed), max(peaks[i], peak)
+			times[i], peaks[i] = append(times[i], elapsed), max(peaks[i], used.PeakMiB)
 		}
 	}
 	for i, command := range commands {
 		slices.Sort(times[i])
-		r.results.set(command.title+": median time, peak memory", "%.2f s, %d MiB", times[i][scanRounds/2].Seconds(), peaks[i]>>20)
+		r.results.set(command.title+": median time, peak memory", "%.2f s, %.0f MiB", times[i][scanRounds/2].Seconds(), peaks[i])
 	}
 	return nil
 }
@@ -69,30 +71,4 @@ func (r *run) scannedKinds(ctx context.Context) (string, error) {
 		}
 	}
 	return strings.Join(sets.List(names), ","), nil
-}
-
-// timeCommand samples the peak memory, since the kernel's account of a child starts from that of its parent.
-func timeCommand(ctx context.Context, words []string) (elapsed time.Duration, peak uint64, err error) {
-	command := exec.CommandContext(ctx, words[0], words[1:]...)
-	var stderr strings.Builder
-	command.Stderr = &stderr
-	start := time.Now()
-	if err := command.Start(); err != nil {
-		return 0, 0, err
-	}
-	ended := make(chan error)
-	go func() { ended <- command.Wait() }()
-	process, _ := procfs.NewProc(command.Process.Pid)
-	for samples := time.Tick(10 * time.Millisecond); ; {
-		select {
-		case err := <-ended:
-			if err != nil {
-				err = errors.Join(err, errors.New(stderr.String()))
-			}
-			return time.Since(start), peak, err
-		case <-samples:
-			status, _ := process.NewStatus() // It may have just ended.
-			peak = max(peak, status.VmHWM)
-		}
-	}
 }

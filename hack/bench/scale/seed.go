@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/unjam/unjam/hack/bench/gauge"
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/kapp"
 )
@@ -59,7 +61,7 @@ func seed(ctx context.Context, cluster *testbed.Cluster, s size) error {
 	if err := errors.Join(seedCRDs(ctx, cluster, s.crds), seedPackages(ctx, cluster, from, s.packages), seedWorkloads(ctx, cluster, from, s)); err != nil {
 		return err
 	}
-	return awaitCalm(ctx, cluster)
+	return gauge.AwaitCalm(ctx, cluster, 2*time.Second)
 }
 
 func seedWorkloads(ctx context.Context, cluster *testbed.Cluster, from *originals, s size) error {
