@@ -11,11 +11,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/unjam/unjam/hack/bench/growth"
 	"github.com/unjam/unjam/hack/bench/scale"
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"dump":      dump,
+	"growth":    growth.Main,
 	"migration": migration,
 	"requests":  requests,
 	"migrate":   migrateOnce,

@@ -1,0 +1,175 @@
+package growth
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/hack/bench/gauge"
+	"github.com/unjam/unjam/internal/testbed"
+)
+
+// Every input has these kinds, if only with no object: those that the operator writes, and those of other projects.
+var (
+	written = []schema.GroupVersionKind{
+		v1alpha1.GroupVersion.WithKind("Jam"), corev1.SchemeGroupVersion.WithKind("Event"), corev1.SchemeGroupVersion.WithKind("ConfigMap"),
+	}
+	others = []schema.GroupVersionKind{
+		{Group: "packaging.carvel.dev", Version: "v1alpha1", Kind: "PackageInstall"},
+		{Group: "kappctrl.k14s.io", Version: "v1alpha1", Kind: "App"},
+		{Group: "run.tanzu.vmware.com", Version: "v1alpha3", Kind: "TanzuKubernetesRelease"},
+		{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"},
+		{Group: "kustomize.toolkit.fluxcd.io", Version: "v1", Kind: "Kustomization"},
+		{Group: "source.toolkit.fluxcd.io", Version: "v1", Kind: "GitRepository"},
+		{Group: "argoproj.io", Version: "v1alpha1", Kind: "Application"},
+		{Group: "operators.coreos.com", Version: "v1alpha1", Kind: "Subscription"},
+		{Group: "operators.coreos.com", Version: "v1alpha1", Kind: "InstallPlan"},
+		{Group: "operators.coreos.com", Version: "v1alpha1", Kind: "ClusterServiceVersion"},
+		{Group: "operators.coreos.com", Version: "v2", Kind: "OperatorCondition"},
+	}
+	crds = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+)
+
+// bench is the one control plane that all inputs take turns on.
+type bench struct {
+	cluster *testbed.Cluster
+	store   store
+	binary  string
+	// kubeconfig is that of the person who runs the commands.
+	kubeconfig string
+	limit      time.Duration
+}
+
+func newBench(ctx context.Context, cluster *testbed.Cluster, limit time.Duration) (*bench, error) {
+	var setup strings.Builder
+	var kinds []any
+	for _, kind := range others {
+		kinds = append(kinds, []any{kind, resourceOf(kind).Resource})
+	}
+	if err := errors.Join(templates.ExecuteTemplate(&setup, "setup", kinds), cluster.InstallUnjam(ctx)); err != nil {
+		return nil, err
+	}
+	if err := cluster.Apply(ctx, setup.String()); err != nil {
+		return nil, err
+	}
+	binary, buildErr := cluster.Unjam(ctx)
+	// The API server delays every create in the first five seconds of a CRD, and Jams would pay for that.
+	if err := errors.Join(buildErr, gauge.Sleep(ctx, 5*time.Second)); err != nil {
+		return nil, err
+	}
+	person, err := cluster.ServiceAccount(ctx, testbed.OperatorNamespace, "person")
+	return &bench{cluster, store{cluster: cluster, own: shelves{}}, binary, person.Kubeconfig, limit}, err
+}
+
+// input is one scenario at one size, as the cluster has it now.
+type input struct {
+	mode                v1alpha1.Mode
+	jams, objects, crds int
+	// policies, release and dump are paths.
+	policies, release, dump string
+	// spent says that a run has repaired it, or left Jams behind.
+	spent bool
+}
+
+func (b *bench) stage(ctx context.Context, s scenario, size int, mode v1alpha1.Mode) (*input, error) {
+	objects, err := s.render(size, mode)
+	if err != nil {
+		return nil, err
+	}
+	next, err := shelve(objects)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range append(written, others...) {
+		if resource := resourceOf(kind); next[resource] == nil {
+			next[resource] = nil
+		}
+	}
+	crdsChange := next[crds] != nil || b.store.last[crds] != nil
+	if err := b.store.replace(ctx, next); err != nil {
+		return nil, err
+	}
+	if crdsChange {
+		if err := gauge.AwaitCalm(ctx, b.cluster, time.Second); err != nil {
+			return nil, err
+		}
+	}
+
+	dir := filepath.Join(b.cluster.Dir, "input")
+	in := &input{
+		mode: mode, jams: size + s.extra, objects: len(objects), crds: len(next[crds]),
+		policies: filepath.Join(dir, "policies.json"), release: filepath.Join(dir, "release.json"), dump: filepath.Join(dir, "dump"),
+	}
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(in.dump, 0o700)); err != nil {
+		return nil, err
+	}
+	policies, release := manifests(objects, size)
+	return in, errors.Join(writeList(in.policies, policies), writeList(in.release, release), b.writeDump(ctx, s, in.dump, next))
+}
+
+// manifests returns an input's policies, and a release for preflight: each CRD with only its last version, and
+// a ConfigMap for each unit.
+func manifests(objects []*unstructured.Unstructured, size int) (policies, release []any) {
+	for _, object := range objects {
+		switch object.GetKind() {
+		case "RemediationPolicy":
+			policies = append(policies, object)
+		case "CustomResourceDefinition":
+			spec := object.Object["spec"].(map[string]any)
+			versions := spec["versions"].([]any)
+			spec["versions"] = versions[len(versions)-1:]
+			release = append(release, object)
+		}
+	}
+	for _, u := range units(size) {
+		release = append(release, map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"namespace": u.Namespace, "name": u.Name}})
+	}
+	return policies, release
+}
+
+func writeList(file string, items []any) error {
+	list, err := json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, list, 0o600)
+}
+
+// writeDump saves the server's list of each resource. That also fills the server's caches before anything is timed.
+func (b *bench) writeDump(ctx context.Context, s scenario, dir string, of shelves) error {
+	server := discovery.NewDiscoveryClientForConfigOrDie(b.cluster.Config).RESTClient()
+	var lists errgroup.Group
+	for resource := range of {
+		if s.live && strings.HasSuffix(resource.Group, ".example.com") {
+			continue
+		}
+		prefix := "/apis"
+		if resource.Group == "" {
+			prefix = "/api"
+		}
+		lists.Go(func() error {
+			return testbed.WaitFor(ctx, fmt.Sprint("a list of ", resource), func(ctx context.Context) (bool, error) {
+				list, err := server.Get().AbsPath(path.Join(prefix, resource.Group, resource.Version, resource.Resource)).MaxRetries(0).DoRaw(ctx)
+				if err != nil {
+					return false, err
+				}
+				return true, os.WriteFile(filepath.Join(dir, resource.GroupResource().String()+".json"), list, 0o600)
+			})
+		})
+	}
+	return lists.Wait()
+}
