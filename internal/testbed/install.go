@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/unjam/unjam/internal/testbed/olm"
 )
 
 // ErrNoGuard is the reason to skip whatever tests the admission guard.
@@ -28,6 +30,14 @@ func (c *Cluster) Since(minor uint) bool {
 
 // Guarded reports whether the cluster can have unjam's admission guard.
 func (c *Cluster) Guarded() bool { return c.Since(30) }
+
+// OLMModule returns the module with a release of OLM's CRDs that the cluster takes.
+func (c *Cluster) OLMModule() string {
+	if !c.Since(30) {
+		return olm.OldModule
+	}
+	return olm.Module
+}
 
 // InstallUnjam installs unjam with its write rights: config/default, or config/unguarded where that cannot be had.
 func (c *Cluster) InstallUnjam(ctx context.Context) error {

@@ -19,26 +19,12 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
-	"github.com/unjam/unjam/internal/testbed/olm"
 	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func TestInstallers(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Installers")
-}
-
-var upstreamCRDs = map[string][]string{
-	"github.com/fluxcd/source-controller@v1.7.0": {
-		"config/crd/bases/source.toolkit.fluxcd.io_helmcharts.yaml",
-		"config/crd/bases/source.toolkit.fluxcd.io_ocirepositories.yaml",
-	},
-	helmControllerModule: {"config/crd/bases/helm.toolkit.fluxcd.io_helmreleases.yaml"},
-	olm.Module: {
-		"crds/operators.coreos.com_subscriptions.yaml",
-		"crds/operators.coreos.com_installplans.yaml",
-		"crds/operators.coreos.com_clusterserviceversions.yaml",
-	},
 }
 
 var (
@@ -55,9 +41,16 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	bed = StartBed(ctx, testbed.Options{Audit: true})
 	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 	Expect(bed.ApplyFile(ctx, "test/installers/testdata")).To(Succeed())
-	for module, files := range upstreamCRDs {
-		Expect(bed.ApplyModule(ctx, module, files...)).To(Succeed())
-	}
+	Expect(bed.ApplyModule(ctx, "github.com/fluxcd/source-controller@v1.7.0",
+		"config/crd/bases/source.toolkit.fluxcd.io_helmcharts.yaml",
+		"config/crd/bases/source.toolkit.fluxcd.io_ocirepositories.yaml",
+	)).To(Succeed())
+	Expect(bed.ApplyModule(ctx, helmControllerModule, "config/crd/bases/helm.toolkit.fluxcd.io_helmreleases.yaml")).To(Succeed())
+	Expect(bed.ApplyModule(ctx, bed.OLMModule(),
+		"crds/operators.coreos.com_subscriptions.yaml",
+		"crds/operators.coreos.com_installplans.yaml",
+		"crds/operators.coreos.com_clusterserviceversions.yaml",
+	)).To(Succeed())
 	Expect(bed.Grant(ctx, "helm.toolkit.fluxcd.io", "argoproj.io", "operators.coreos.com", "BundleUnpackFailed", widgetGroup)).To(Succeed())
 	asUnjam = Must(client.New(Must(bed.OperatorIdentity(ctx)).Config, client.Options{Mapper: bed.Client.RESTMapper(), DryRun: new(true)}))
 

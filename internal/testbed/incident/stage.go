@@ -38,11 +38,7 @@ func NewStage(ctx context.Context, cluster *testbed.Cluster) (*Stage, error) {
 	if err := cluster.Apply(ctx, kapp.CRDs+"---\n"+vendorCRDs); err != nil {
 		return nil, err
 	}
-	release := olm.Module
-	if !cluster.Since(30) {
-		release = olm.OldModule
-	}
-	if err := cluster.ApplyModule(ctx, release, olm.CRDFiles...); err != nil {
+	if err := cluster.ApplyModule(ctx, cluster.OLMModule(), olm.CRDFiles...); err != nil {
 		return nil, err
 	}
 
