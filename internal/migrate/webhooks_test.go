@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 // serveReviews runs a webhook on loopback. If answer returns false, the webhook fails.
@@ -67,10 +70,23 @@ var _ = Describe("Admission", func() {
 	It("is passed by way of /status, where managedFields need no repair", func(ctx context.Context) {
 		release(ctx, storing(served("v1", sized)), served("v2", sized))
 		createWidgets(ctx, "v2", 3)
-		release(ctx, served("v1", sized), storing(served("v2", `size: {type: integer, minimum: 100}, note: {type: string}`)))
+		release(ctx, served("v1", sized), storing(served("v2", sized)))
 		admit(ctx, func(*admissionv1.AdmissionRequest) (string, bool) { return "", false })
 		Expect(inEtcd(ctx)).To(Equal(map[string]int{"v1": 3}))
 
+		Expect(runMigration(ctx)).To(Succeed())
+		expectMigrated(ctx, "v2", 3)
+	})
+
+	It("is passed by way of /status even by objects that are no longer valid, where the server validates only the status there", func(ctx context.Context) {
+		release(ctx, storing(served("v1", sized)), served("v2", sized))
+		createWidgets(ctx, "v2", 3)
+		release(ctx, served("v1", sized), storing(served("v2", `size: {type: integer, minimum: 100}, note: {type: string}`)))
+		admit(ctx, func(*admissionv1.AdmissionRequest) (string, bool) { return "", false })
+		if !bed.Since(28) {
+			expectUntouched(ctx, func() { Expect(runMigration(ctx)).To(beRefused("not valid at spec.size")) })
+			return
+		}
 		Expect(runMigration(ctx)).To(Succeed())
 		expectMigrated(ctx, "v2", 3)
 	})
@@ -116,9 +132,8 @@ var _ = Describe("Admission", func() {
 		expectNotPruned(ctx)
 	})
 
-	It("may forbid every change of the spec, although the new version has a default", func(ctx context.Context) {
-		upgraded(ctx, 3)
-		release(ctx, served("v1", sized), storing(served("v2", sized+`, shape: {type: string, default: round}`)))
+	freezeByPolicy := func(ctx context.Context) {
+		bed.NeedGuard()
 		for _, object := range []client.Object{
 			parse[*registrationv1.ValidatingAdmissionPolicy](`{metadata: {name: %s}, spec: {validations: [{expression: object.spec == oldObject.spec}],
 				matchConstraints: {resourceRules: [{operations: [UPDATE], apiGroups: [%[1]s], apiVersions: ["*"], resources: ["*/*"]}]}}}`, group),
@@ -126,6 +141,19 @@ var _ = Describe("Admission", func() {
 		} {
 			Expect(bed.Client.Create(ctx, object)).To(Succeed())
 		}
+	}
+	freezeByWebhook := func(ctx context.Context) {
+		bed.ValidateUpdates(ctx, group, "*/*", func(_ context.Context, request admission.Request) admission.Response {
+			var object, old struct{ Spec any }
+			err := errors.Join(json.Unmarshal(request.Object.Raw, &object), json.Unmarshal(request.OldObject.Raw, &old))
+			return admission.ValidationResponse(err == nil && reflect.DeepEqual(object, old), "the spec is frozen")
+		})
+	}
+
+	DescribeTable("may forbid every change of the spec, although the new version has a default", func(ctx context.Context, freeze func(context.Context)) {
+		upgraded(ctx, 3)
+		release(ctx, served("v1", sized), storing(served("v2", sized+`, shape: {type: string, default: round}`)))
+		freeze(ctx)
 		Eventually(tryUpdate).WithArguments(ctx, `{"spec":{"size":99}}`).Should(MatchError(ContainSubstring("denied")))
 
 		By("losing no field owner to an interruption once /status has been written")
@@ -147,7 +175,10 @@ var _ = Describe("Admission", func() {
 		Expect(runMigration(ctx)).To(Succeed())
 		expectMigrated(ctx, "v2", 3)
 		Expect(records(ctx)).To(HaveEach(HaveField("Metadata.ManagedFields", ConsistOf(HaveField("Manager", owner)))))
-	})
+	},
+		Entry("by a policy", freezeByPolicy),
+		Entry("by a webhook", freezeByWebhook),
+	)
 })
 
 var _ = Describe("A conversion webhook", func() {
