@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/testbed"
@@ -101,12 +102,26 @@ var _ = Describe("HelmReleasePending", Ordered, func() {
 		Expect(strings.Contains(shown, password) || strings.Contains(shown, payloadStart)).To(BeFalse(), "the release has leaked")
 	})
 
-	It("does not repeat a denial that quotes the Secret, and clears once a rollback has passed the revision by", func(ctx context.Context) {
+	denyByPolicy := func(ctx context.Context) {
+		bed.NeedGuard()
 		apply(ctx, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: quoting}, spec: {
  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [secrets], resourceNames: [`+second+`]}]},
  validations: [{expression: "request.namespace != '`+namespace+`'", messageExpression: "'not ' + string(dyn(object).data.release).substring(0, 20)"}]}}`)
 		apply(ctx, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: quoting},
  spec: {policyName: quoting, validationActions: [Deny]}}`)
+	}
+	denyByWebhook := func(ctx context.Context) {
+		bed.ValidateUpdates(ctx, "", "secrets", func(_ context.Context, request admission.Request) admission.Response {
+			if request.Name == second {
+				return admission.Denied("not " + string(request.Object.Raw))
+			}
+			return admission.Allowed("")
+		})
+	}
+
+	DescribeTable("does not repeat a denial that quotes the Secret, and clears once a rollback has passed the revision by", func(ctx context.Context, deny func(context.Context)) {
+		deny(ctx)
+		grant(ctx, "HelmReleasePending")
 		Eventually(try).WithArguments(ctx, "secret/"+second, `{"metadata":{"labels":{"status":"failed"}}}`).Should(MatchError(ContainSubstring(payloadStart)))
 
 		createPolicy(ctx, rule)
@@ -117,5 +132,8 @@ var _ = Describe("HelmReleasePending", Ordered, func() {
 
 		Must(helm(ctx, "rollback", "shop", "1"))
 		Eventually(jamOn(second)).Should(Be(v1alpha1.ReasonCleared))
-	})
+	},
+		Entry("from a webhook", denyByWebhook),
+		Entry("from an admission policy", denyByPolicy),
+	)
 })
