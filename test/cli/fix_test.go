@@ -14,6 +14,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/unjam/unjam/internal/testbed/incident"
 	"github.com/unjam/unjam/internal/testbed/kapp"
@@ -118,10 +119,22 @@ var _ = Describe("fix", func() {
 
 	It("finishes a migration that Ctrl-C has interrupted", func(ctx context.Context) {
 		staleWidgets(ctx, 150, "size,colour")
+		midway, reach := context.WithCancel(ctx)
+		held, release := context.WithCancel(ctx)
+		defer release()
+		bed.ValidateUpdates(ctx, namespace+".example.com", "widgets", func(_ context.Context, request admission.Request) admission.Response {
+			if request.Name == "w50" && !*request.DryRun {
+				reach()
+				<-held.Done()
+			}
+			return admission.Allowed("")
+		})
 		session := Must(gexec.Start(command(ctx, binary, "fix", "--yes", "crd/"+widgets()), GinkgoWriter, GinkgoWriter))
-		Eventually(session, "30s", "1ms").Should(gbytes.Say("Before"))
+		Eventually(session).Should(gbytes.Say("Before"))
+		Eventually(midway.Done()).Should(BeClosed())
 		Eventually(session.Interrupt()).Should(gexec.Exit(2))
 		Expect(session.Err).To(gbytes.Say("interrupted"))
+		release()
 		Expect(unjam(ctx, "scan", "--check", "StoredVersionStale")).To(exitWith(1, widgets()))
 
 		Expect(unjam(ctx, "fix", "--yes", "customresourcedefinition/"+widgets())).To(exitWith(0, "status.storedVersions: v1,v2", "Done"))

@@ -139,7 +139,7 @@ func staleWidgets(ctx context.Context, count int, fields string) {
 	GinkgoHelper()
 	Expect(bed.Apply(ctx, widgetCRD("v1:size,colour"))).To(Succeed())
 	name := widgets()
-	DeferCleanup(func(ctx context.Context) { Must(bed.Kubectl(ctx, "delete", "crd", name, "--wait=false")) })
+	DeferCleanup(func(ctx context.Context) { Must(bed.Kubectl(ctx, "delete", "crd", name, "--timeout=1m")) })
 	var all strings.Builder
 	for i := range count {
 		fmt.Fprintf(&all, "---\n{apiVersion: %s.example.com/v1, kind: Widget, metadata: {name: w%d, namespace: %[1]s}, spec: {size: s, colour: striped}}\n", namespace, i)
