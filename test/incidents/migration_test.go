@@ -2,16 +2,13 @@ package incidents
 
 import (
 	"context"
-	"encoding/pem"
 	"fmt"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,27 +44,14 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 		GinkgoHelper()
 		turns := time.NewTicker(50 * time.Millisecond)
 		slow, callOff := context.WithCancel(context.Background())
-		server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+		bed.ValidateUpdates(ctx, group, "*", func(context.Context, admission.Request) admission.Response {
 			select {
 			case <-turns.C:
 			case <-slow.Done():
 			}
 			return admission.Allowed("")
-		})})
-		DeferCleanup(func() { callOff(); server.Close() })
-		Expect(bed.Client.Create(ctx, &admissionv1.ValidatingWebhookConfiguration{
-			ObjectMeta: metav1.ObjectMeta{Name: group},
-			Webhooks: []admissionv1.ValidatingWebhook{{
-				Name: group, SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-				ClientConfig: admissionv1.WebhookClientConfig{
-					URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-				},
-				Rules: []admissionv1.RuleWithOperations{{
-					Operations: []admissionv1.OperationType{admissionv1.Update},
-					Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{"*"}},
-				}},
-			}},
-		})).To(Succeed())
+		})
+		DeferCleanup(callOff)
 		return callOff
 	}
 
@@ -75,7 +59,7 @@ var _ = Describe("Widgets that are stored in an old version", func() {
 		const count = 500
 		crd := staged(ctx, count)
 		callOff := slowDown(ctx, crd.Spec.Group)
-		Expect(bed.Backdate(ctx, crd, incident.Age)).To(Succeed())
+		Expect(stage.SettleCRD(ctx, crd.Name)).To(Succeed())
 		start, jam := time.Now(), bed.JamOf(v1alpha1.StoredVersionStale, crd)
 		bed.CreatePolicy(ctx, repairing(v1alpha1.StoredVersionStale, crd), auto(v1alpha1.OperatorConditionStale))
 		beyond := func(done int64) OmegaMatcher {

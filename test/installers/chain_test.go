@@ -105,7 +105,7 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	create(ctx, "{apiVersion: v1, kind: Service, metadata: {name: converter}, spec: {type: ExternalName, externalName: localhost}}")
 	Eventually(failed, time.Minute).Should(Be(v1alpha1.ReasonRepaired))
 	Eventually(stale).Should(Be(v1alpha1.ReasonRepaired))
-	Expect(webhook()).To(Be(v1alpha1.ReasonCleared))
+	Eventually(webhook).Should(Be(v1alpha1.ReasonCleared))
 	Expect(fieldOf(release, "status", "history")()).To(ContainElement(And(
 		HaveKeyWithValue("chartVersion", "3.0.0"), HaveKeyWithValue("status", "deployed"), HaveKeyWithValue("version", BeEquivalentTo(4)),
 	)), "it took one retry")

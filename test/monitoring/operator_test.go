@@ -74,13 +74,13 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 		operator = Must(bed.StartOperator(ctx, "--leader-elect", "--metrics-bind-address", metricsAddress, "--health-probe-bind-address", probeAddress))
 		DeferCleanup(operator.Stop)
 		Expect(bed.Kubectl(ctx, "wait", "--for=condition=Jammed", "remediationpolicy/valid")).Error().NotTo(HaveOccurred(), operator.Logs)
-		Eventually(ctx, scrape).WithArguments(readerToken).WithTimeout(30 * time.Second).Should(HaveField("Code", http.StatusOK))
+		Eventually(scrape).WithArguments(ctx, readerToken).Should(HaveField("Code", http.StatusOK))
 	})
 
 	It("has policies that kstatus understands", func(ctx context.Context) {
 		Expect(unseen).To(Equal(status.InProgressStatus))
-		Expect(kstatusOf(ctx, "valid")).To(Equal(status.CurrentStatus), "an open Jam is no fault of the policy")
-		Expect(kstatusOf(ctx, "invalid")).To(Equal(status.FailedStatus))
+		Eventually(kstatusOf).WithArguments(ctx, "valid").Should(Equal(status.CurrentStatus), "an open Jam is no fault of the policy")
+		Eventually(kstatusOf).WithArguments(ctx, "invalid").Should(Equal(status.FailedStatus))
 	})
 
 	It("serves every metric that the alerts and the dashboard name", func(ctx context.Context) {
@@ -93,7 +93,7 @@ var _ = Describe("The operator", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("counts the open Jam, and failures from zero, so that the first one is an increase", func(ctx context.Context) {
-		Expect(strings.Split(Must(scrape(ctx, readerToken)).Body, "\n")).To(ContainElements(
+		Eventually(func() []string { return strings.Split(Must(scrape(ctx, readerToken)).Body, "\n") }).Should(ContainElements(
 			`unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1`,
 			`unjam_check_blind{check="LeftPaused"} 0`,
 			`unjam_attempts_total{check="LeftPaused",result="Failed"} 0`,

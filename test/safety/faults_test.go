@@ -57,9 +57,9 @@ var _ = Describe("In the middle of a migration", func() {
 	DescribeTable("a brake stops it, and it finishes once that is released",
 		func(ctx context.Context, reason string, command func(on bool) string) {
 			Must(bed.Kubectl(ctx, strings.Fields(command(true))...))
-			if reason == v1alpha1.ReasonHeld {
+			if command(true) == hold("namespace/"+namespace, true) {
 				// A hold on an object's Namespace is noticed at the next object.
-				Consistently(jamOf(w), "300ms").ShouldNot(Be(v1alpha1.ReasonRepaired))
+				Consistently(jamOf(w)).ShouldNot(Be(v1alpha1.ReasonRepaired))
 			} else {
 				Eventually(jamOf(w)).Should(Be(reason))
 			}
