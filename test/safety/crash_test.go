@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +31,8 @@ func crashAfterEveryStep(ctx context.Context, target client.Object) (crashes int
 		var dead bool
 		operator := bed.RunOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 			isAside := func(part string) bool { return strings.Contains(r.URL.Path, part) }
-			if !isWrite(r) || isAside("/events") || isAside("accessreviews") || isAside("/remediationpolicies/") {
+			// Before 1.30, each start gives up the binding of the guarded rights, whether or not it is there.
+			if !isWrite(r) || slices.ContainsFunc([]string{"/events", "accessreviews", "/remediationpolicies/", "/clusterrolebindings/"}, isAside) {
 				server.ServeHTTP(w, r)
 				return
 			}
