@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -19,8 +20,7 @@ func standBy(ctx context.Context, reader client.Reader, work func() error) (time
 	for {
 		start := time.Now()
 		if err := reader.Get(ctx, client.ObjectKey{Name: "default"}, &corev1.Namespace{}); err != nil {
-			<-done
-			return 0, err
+			return 0, errors.Join(err, <-done)
 		}
 		latencies = append(latencies, time.Since(start))
 		select {
