@@ -70,7 +70,7 @@ func (b *bench) grow(ctx context.Context, s scenario, sizes []int, through []fac
 	for _, size := range sizes {
 		var in *input
 		for i, f := range through {
-			if in == nil || in.spent || in.mode != f.mode {
+			if in == nil || in.mode != f.mode {
 				var err error
 				if in, err = b.stage(ctx, s, size, f.mode); err != nil {
 					return nil, fmt.Errorf("staging %d: %w", size, err)
@@ -96,19 +96,18 @@ func useBinary(path string) error {
 	return errors.Join(err, os.Setenv("UNJAM_BINARY", path))
 }
 
+// choose keeps the order of all, whatever that of the names.
 func choose[T fmt.Stringer](all []T, names string) ([]T, error) {
 	if names == "" {
 		return all, nil
 	}
-	var chosen []T
-	for name := range strings.SplitSeq(names, ",") {
-		i := slices.IndexFunc(all, func(one T) bool { return strings.EqualFold(one.String(), name) })
-		if i < 0 {
+	wanted := strings.Split(names, ",")
+	for _, name := range wanted {
+		if !slices.ContainsFunc(all, func(one T) bool { return one.String() == name }) {
 			return nil, fmt.Errorf("%q is none of %s", name, namesOf(all))
 		}
-		chosen = append(chosen, all[i])
 	}
-	return chosen, nil
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !slices.Contains(wanted, one.String()) }), nil
 }
 
 func namesOf[T fmt.Stringer](all []T) string {

@@ -34,6 +34,7 @@ func (f face) String() string { return f.name }
 
 func always(scenario) bool { return true }
 
+// interfaces are in an order in which none changes what a later one of its mode reads.
 var interfaces = []face{
 	{"scan", v1alpha1.ModeReport, always, (*bench).scan},
 	{"scan-from", v1alpha1.ModeReport, func(s scenario) bool { return !s.live }, (*bench).scanFrom},
@@ -50,10 +51,13 @@ func (b *bench) measure(ctx context.Context, f face, in *input) result {
 	if err := os.Truncate(filepath.Join(b.cluster.Dir, "audit.log"), 0); err != nil {
 		return result{err: err}
 	}
-	ctx, cancel := context.WithTimeout(ctx, b.limit)
+	bounded, cancel := context.WithTimeout(ctx, b.limit)
 	defer cancel()
-	r := f.run(b, ctx, in)
-	r.cutShort = r.err != nil && ctx.Err() != nil
+	r := f.run(b, bounded, in)
+	// The server goes on with the requests of a run that was killed, which would count against the next.
+	if r.cutShort = r.err != nil && bounded.Err() != nil; r.cutShort {
+		r.err = errors.Join(r.err, gauge.AwaitCalm(ctx, b.cluster, time.Second))
+	}
 	for _, user := range []string{testbed.OperatorUser, "system:serviceaccount:" + testbed.OperatorNamespace + ":person"} {
 		requests, err := b.cluster.Requests(user)
 		r.requests, r.err = r.requests+len(requests), errors.Join(r.err, err)
@@ -86,7 +90,6 @@ func (b *bench) fixDryRun(ctx context.Context, in *input) result {
 }
 
 func (b *bench) fix(ctx context.Context, in *input) result {
-	in.spent = true
 	r, out := b.command(ctx, in, 0, "fix", "--yes")
 	return r.expect(in.jams, "repairs", number(resolved, out), out)
 }
@@ -125,7 +128,6 @@ func tail(output string) string { return "; its output ends:\n" + output[max(len
 // operator is timed from its start until every Jam is open or, under Auto, repaired. What it uses is counted for
 // a little longer, until each policy's status has caught up.
 func (b *bench) operator(ctx context.Context, in *input) (r result) {
-	in.spent = true
 	done, jammed := gauge.IsOpen, metav1.ConditionTrue
 	if in.mode == v1alpha1.ModeAuto {
 		done, jammed = func(jam *v1alpha1.Jam) bool { return jam.State().Reason == v1alpha1.ReasonRepaired }, metav1.ConditionFalse

@@ -33,7 +33,7 @@ type scenario struct {
 var scenarios = []scenario{
 	{name: "LeftPaused-Carvel"},
 	{name: "LeftPaused-Flux"},
-	{name: "StoredVersionStale", fewer: 10, fixable: true, auto: true},
+	{name: "StoredVersionStale", fewer: 15, fixable: true, auto: true},
 	{name: "StoredVersionStranded", fewer: 10, fixable: true, live: true},
 	{name: "OperatorConditionStale", fixable: true, auto: true},
 	{name: "RolloutStalled"},

@@ -81,8 +81,6 @@ type input struct {
 	jams, objects, crds int
 	// policies, release and dump are paths.
 	policies, release, dump string
-	// spent says that a run has repaired it, or left Jams behind.
-	spent bool
 }
 
 func (b *bench) stage(ctx context.Context, s scenario, size int, mode v1alpha1.Mode) (*input, error) {

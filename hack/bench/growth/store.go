@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -26,7 +28,7 @@ type store struct {
 	last shelves
 }
 
-// shelves hold objects as etcd does, by resource and key. The API server reads JSON for any kind.
+// shelves hold objects as etcd does, by resource and key.
 type shelves map[schema.GroupVersionResource]map[string][]byte
 
 func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
@@ -62,7 +64,20 @@ func encode(object *unstructured.Unstructured) ([]byte, error) {
 		Manager: "kubectl", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: object.GetAPIVersion(), Time: &written,
 		FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(fields)),
 	}})
-	return object.MarshalJSON()
+	if !builtIn(object.GroupVersionKind().Group) {
+		return object.MarshalJSON()
+	}
+	// The server would read JSON too, but more slowly than in any real cluster.
+	typed, err := scheme.Scheme.ConvertToVersion(object, object.GroupVersionKind().GroupVersion())
+	if err != nil {
+		return nil, err
+	}
+	return runtime.Encode(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), typed)
+}
+
+// builtIn is false for CRDs themselves, which are stored as custom resources are.
+func builtIn(group string) bool {
+	return scheme.Scheme.IsGroupRegistered(group) && group != crds.Group
 }
 
 // fieldsOf takes every list for atomic.
@@ -94,9 +109,9 @@ func (s *store) replace(ctx context.Context, next shelves) error {
 }
 
 func (s *store) fill(ctx context.Context, resource schema.GroupVersionResource, objects map[string][]byte) (err error) {
-	// The keys of Kubernetes' own kinds have no group, other than those of CRDs, and two of them have another name.
+	// The keys of Kubernetes' own kinds have no group, and two of them have another name.
 	group, name := resource.Group, resource.Resource
-	if scheme.Scheme.IsGroupRegistered(group) && resource != crds {
+	if builtIn(group) {
 		group = ""
 	}
 	if other, ok := map[string]string{"nodes": "minions", "services": "services/specs"}[name]; ok {
