@@ -1,22 +1,17 @@
 package controllers
 
 import (
-	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/policy"
-	"github.com/unjam/unjam/internal/watch"
 )
 
 // board is what the operator knows: the rules, how each watch stands, and every case that is suspected or has an open
@@ -35,6 +30,8 @@ type board struct {
 	// followers and chains index the cases' follows and links.
 	followers map[cluster.Ref]sets.Set[check.Case]
 	chains    check.Chains
+	// triggered is when an object of each kind last changed.
+	triggered map[cluster.Kind]time.Time
 }
 
 type caseFile struct {
@@ -47,34 +44,15 @@ type caseFile struct {
 	// rules are those under which outcome was reached, or nil before the first look.
 	rules   *policy.Set
 	outcome outcome
-}
-
-// outcome is what one look at a case found.
-type outcome struct {
-	// policies cover a finding. Unless open is set, it is waiting out after.
-	policies []string
-	// open says that there is an unresolved Jam, with the given severity and reason.
-	open     bool
-	severity v1alpha1.Severity
-	reason   string
-	// blind is why the look could not tell.
-	blind error
-	// sight is since when the finding has been seen without a break.
-	sight sighting
-	// link is the finding's place in a chain.
-	link check.Link
-}
-
-type sighting struct {
-	uid   types.UID
-	since time.Time
+	// mayCover are the policies in force that could cover it, going by its name.
+	mayCover []*policy.Policy
 }
 
 func newBoard(clock clock.PassiveClock) *board {
 	return &board{
 		clock: clock, wake: func(check.Case) {}, changed: func() {},
 		kinds: map[cluster.Kind]error{}, cases: map[check.Case]*caseFile{},
-		followers: map[cluster.Ref]sets.Set[check.Case]{}, chains: check.Chains{},
+		followers: map[cluster.Ref]sets.Set[check.Case]{}, chains: check.Chains{}, triggered: map[cluster.Kind]time.Time{},
 	}
 }
 
@@ -90,7 +68,7 @@ func (b *board) edit(change func()) {
 func (b *board) stir(c check.Case) *caseFile {
 	file := b.cases[c]
 	if file == nil {
-		file = &caseFile{witnesses: sets.New[cluster.Ref](), follows: sets.New[cluster.Ref]()}
+		file = &caseFile{witnesses: sets.New[cluster.Ref](), follows: sets.New[cluster.Ref](), mayCover: b.rules.MayCover(c)}
 		b.cases[c] = file
 	}
 	file.stirred = b.clock.Now()
@@ -125,6 +103,9 @@ func (b *board) touchAll() {
 func (b *board) setRules(rules *policy.Set, jams []check.Case) {
 	b.edit(func() {
 		b.rules = rules
+		for c, file := range b.cases {
+			file.mayCover = rules.MayCover(c)
+		}
 		for id, enabled := range rules.Checks {
 			for _, target := range enabled.Info().Always {
 				b.stir(check.Case{Check: id, Target: target})
@@ -162,117 +143,4 @@ func (b *board) observe(object cluster.Ref, before, after []check.Case) {
 	if len(before)+len(after) > 0 {
 		b.changed()
 	}
-}
-
-// setKind records how a kind's watch stands, and reports whether that is news.
-func (b *board) setKind(kind cluster.Kind, state error) (news bool) {
-	b.edit(func() {
-		previous, known := b.kinds[kind]
-		b.kinds[kind] = state
-		if news = !known || standing(previous) != standing(state); news {
-			for c := range b.cases {
-				b.stir(c)
-			}
-		}
-	})
-	return news
-}
-
-// standing names the state of a watch, as a condition's reason would.
-func standing(state error) string {
-	_, forbidden := errors.AsType[*cluster.ForbiddenError](state)
-	switch {
-	case state == nil:
-		return v1alpha1.ReasonNoJams
-	case errors.Is(state, watch.ErrNotSynced):
-		return v1alpha1.ReasonLooking
-	case cluster.IsNotInstalled(state):
-		return v1alpha1.ReasonNotInstalled
-	case forbidden:
-		return v1alpha1.ReasonForbidden
-	default:
-		return v1alpha1.ReasonBlind
-	}
-}
-
-// kindState returns how a kind's watch stands. The caller holds the lock.
-func (b *board) kindState(kind cluster.Kind) error {
-	state, known := b.kinds[kind]
-	switch {
-	case !known:
-		return watch.ErrNotSynced
-	case cluster.IsNotInstalled(state) && kind != cluster.CRD:
-		// Only the watch on CRDs would tell that the kind has been installed since.
-		return cmp.Or(b.kindState(cluster.CRD), state)
-	default:
-		return state
-	}
-}
-
-// briefing is what the board knows of one case.
-type briefing struct {
-	rules *policy.Set
-	// check is nil if no rule could cover the case.
-	check     check.Check
-	suspected bool
-	witnesses []cluster.Ref
-	// unsure is why the witnesses may be incomplete.
-	unsure error
-	// root is the head of the chain that the case is part of, or nil.
-	root    *v1alpha1.RootCause
-	stirred time.Time
-	last    outcome
-}
-
-// brief returns what is known of a case, or false while its check's first lists are under way.
-func (b *board) brief(c check.Case) (briefing, bool) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	if b.rules == nil {
-		return briefing{}, false
-	}
-	file := cmp.Or(b.cases[c], &caseFile{})
-	known := briefing{rules: b.rules, stirred: file.stirred, last: file.outcome}
-	if !b.rules.MayCover(c) {
-		return known, true
-	}
-	known.check = b.rules.Checks[c.Check].Check
-	info := known.check.Info()
-	if !slices.Contains(info.Targets, c.Target.Kind) || len(info.Always) > 0 && !slices.Contains(info.Always, c.Target) {
-		known.check = nil // Someone else made this Jam, or the rule's settings have changed.
-		return known, true
-	}
-	for _, kind := range append([]cluster.Kind{c.Target.Kind}, info.Witnesses...) {
-		switch state := b.kindState(kind); standing(state) {
-		case v1alpha1.ReasonLooking:
-			return briefing{}, false
-		case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
-			known.unsure = state
-		}
-	}
-	known.root = check.Root(b.chains.Causes(c, b.rules.Info))
-	known.suspected = len(file.witnesses) > 0 || len(info.Always) > 0
-	known.witnesses = file.witnesses.Clone().Delete(c.Target).UnsortedList()
-	slices.SortFunc(known.witnesses, cluster.Ref.Compare)
-	return known, true
-}
-
-// report records the outcome of a look that began with the given briefing, and takes a closed case off the board.
-func (b *board) report(c check.Case, began briefing, found outcome) {
-	b.edit(func() {
-		file := b.cases[c]
-		if file == nil {
-			return
-		}
-		if file.outcome.sight != began.last.sight {
-			found.sight = sighting{} // There was a break during the look.
-		}
-		b.relink(file.outcome.link, found.link)
-		file.rules, file.outcome = began.rules, found
-		settled := !began.suspected && !found.open && found.blind == nil && found.policies == nil && found.link.Blocks == nil
-		if settled && len(file.witnesses) == 0 && file.stirred.Equal(began.stirred) {
-			b.unfollow(c)
-			delete(b.cases, c)
-		}
-	})
 }

@@ -32,7 +32,7 @@ type tally map[string][]string
 func (b *board) statuses() map[string]v1alpha1.RemediationPolicyStatus {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	all := map[string]v1alpha1.RemediationPolicyStatus{}
+	all, byPolicy := map[string]v1alpha1.RemediationPolicyStatus{}, b.tallies()
 	for _, p := range b.rules.Policies {
 		if p.Invalid != nil {
 			all[p.Name] = v1alpha1.RemediationPolicyStatus{Conditions: []metav1.Condition{
@@ -42,7 +42,7 @@ func (b *board) statuses() map[string]v1alpha1.RemediationPolicyStatus {
 			}}
 			continue
 		}
-		tallies, whole := b.tallies(p), tally{}
+		tallies, whole := byPolicy[p], tally{}
 		var perCheck []metav1.Condition
 		for _, name := range slices.Sorted(maps.Keys(tallies)) {
 			perCheck = append(perCheck, tallies[name].condition(string(name)))
@@ -60,21 +60,24 @@ func (b *board) statuses() map[string]v1alpha1.RemediationPolicyStatus {
 	return all
 }
 
-// tallies returns a tally for each of a policy's checks. The caller holds the lock.
-func (b *board) tallies(p *policy.Policy) map[v1alpha1.CheckName]tally {
-	tallies := map[v1alpha1.CheckName]tally{}
-	for _, id := range p.Checks() {
-		if tallies[id.Name] == nil {
-			tallies[id.Name] = tally{}
+// tallies returns, for each valid policy, a tally for each of its checks. The caller holds the lock.
+func (b *board) tallies() map[*policy.Policy]map[v1alpha1.CheckName]tally {
+	all := map[*policy.Policy]map[v1alpha1.CheckName]tally{}
+	for _, p := range b.rules.Policies {
+		all[p] = map[v1alpha1.CheckName]tally{}
+		for _, id := range p.Checks() {
+			if all[p][id.Name] == nil {
+				all[p][id.Name] = tally{}
+			}
+			b.tallyWatches(all[p][id.Name], p, b.rules.Checks[id].Info())
 		}
-		b.tallyWatches(tallies[id.Name], p, b.rules.Checks[id].Info())
 	}
 	for c, file := range b.cases {
-		if p.MayCover(c) {
-			tallies[c.Check.Name].addCase(c, file, p.Name, file.rules == b.rules)
+		for _, p := range file.mayCover {
+			all[p][c.Check.Name].addCase(c, file, p.Name, file.rules == b.rules)
 		}
 	}
-	return tallies
+	return all
 }
 
 func (b *board) tallyWatches(t tally, p *policy.Policy, info check.Info) {
@@ -95,7 +98,7 @@ func (b *board) tallyWatches(t tally, p *policy.Policy, info check.Info) {
 
 func (t tally) addCase(c check.Case, file *caseFile, policy string, current bool) {
 	found := file.outcome
-	covered := slices.Contains(found.policies, policy)
+	_, covered := slices.BinarySearch(found.policies, policy)
 	if found.blind != nil {
 		t.addBlind(c.Check, c.Check.String(), found.blind)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/kapp"
 	"github.com/unjam/unjam/internal/testbed/kind"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var _ = Describe("Control", func() {
@@ -88,7 +89,7 @@ var _ = Describe("Control", func() {
 	})
 
 	It("starts a repair only inside a window", func(ctx context.Context) {
-		tokyo := must(time.LoadLocation("Asia/Tokyo"))
+		tokyo := Must(time.LoadLocation("Asia/Tokyo"))
 		opens := time.Now().In(tokyo).Add(3 * time.Hour).Truncate(time.Minute)
 		spec := rules(rule(v1alpha1.ModeAuto))
 		spec.Windows = []v1alpha1.Window{{Schedule: opens.Format("4 15 * * *"), Duration: metav1.Duration{Duration: time.Hour}, TimeZone: "Asia/Tokyo"}}
@@ -122,7 +123,7 @@ var _ = Describe("Control", func() {
 			staysPaused()
 			advance(25 * time.Hour)
 			staysPaused()
-			approve(ctx, jam, must(planID()))
+			approve(ctx, jam, Must(planID()))
 			isUnpaused()
 		})
 

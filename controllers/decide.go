@@ -28,7 +28,7 @@ func (l *look) decide(book ledger.Book) policy.Verdict {
 	instead := func(reason, message string) policy.Verdict {
 		return policy.Verdict{Reason: reason, Message: message, Policy: verdict.Policy}
 	}
-	switch hold := l.holds.on(&l.target.Meta); {
+	switch hold := l.holds.On(&l.target.Meta); {
 	case l.root != nil && verdict.Reason == v1alpha1.ReasonReported:
 		return instead(verdict.Reason, check.WaitsFor(l.root))
 	case l.root != nil && verdict.Reason != v1alpha1.ReasonHeld && !subject.Underway:

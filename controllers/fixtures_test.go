@@ -8,7 +8,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +17,7 @@ import (
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/testbed/kapp"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 var repositoryKind = cluster.Kind{Group: "packaging.carvel.dev", Kind: "PackageRepository"}
@@ -76,23 +76,8 @@ func createPolicy(ctx context.Context, name string, spec v1alpha1.RemediationPol
 	return policy
 }
 
-// condition polls a policy's condition, for its present generation.
-func condition(policy *v1alpha1.RemediationPolicy, conditionType string) func() (metav1.Condition, error) {
-	return func() (metav1.Condition, error) {
-		err := komega.Get(policy)()
-		if found := meta.FindStatusCondition(policy.Status.Conditions, conditionType); found != nil && found.ObservedGeneration == policy.Generation {
-			return *found, err
-		}
-		return metav1.Condition{}, err
-	}
-}
-
 func be(status metav1.ConditionStatus, reason string, message ...string) types.GomegaMatcher {
-	matchers := []types.GomegaMatcher{HaveField("Status", status), HaveField("Reason", reason)}
-	for _, part := range message {
-		matchers = append(matchers, HaveField("Message", ContainSubstring(part)))
-	}
-	return And(matchers...)
+	return And(HaveField("Status", status), HaveReason(reason, message...))
 }
 
 func caseOf(repository *kapp.PackageRepository) check.Case {

@@ -28,14 +28,6 @@ import (
 )
 
 const (
-	// Pods and rights are not watched, so an open Jam or a blind spot is looked at again: after as long as it has been
-	// quiet, within these bounds. A repair under way, and what waits for a right, have shorter ones.
-	minRelook      = 5 * time.Second
-	maxRelook      = 5 * time.Minute
-	maxBlindRelook = 30 * time.Second
-	minBusyRelook  = 500 * time.Millisecond
-	maxBusyRelook  = 15 * time.Second
-
 	caseIndex = "case"
 	workers   = 16
 )
@@ -44,12 +36,14 @@ type caseQueue = workqueue.TypedRateLimitingInterface[check.Case]
 
 // jamReconciler looks at one case at a time. It is the only writer of Jams.
 type jamReconciler struct {
-	client  client.Client
-	live    *cluster.Client
-	clock   clock.PassiveClock
-	events  events.EventRecorder
-	board   *board
-	holds   holds
+	client client.Client
+	live   *cluster.Client
+	clock  clock.PassiveClock
+	events events.EventRecorder
+	board  *board
+	// holds lets Jams show a hold at once, and go on as soon as it is lifted. The executor reads holds afresh before it writes.
+	holds   repair.Holds
+	shared  *cluster.Shared
 	ledger  *ledger.Ledger
 	runner  *runner
 	metrics *metrics
@@ -110,7 +104,7 @@ func (r *jamReconciler) Reconcile(ctx context.Context, c check.Case) (reconcile.
 		return reconcile.Result{}, nil // The board asks again.
 	}
 	l := &look{jamReconciler: r, Case: c, briefing: known, now: r.clock.Now(), reader: cluster.NewMemo(r.live)}
-	err := l.run(ctx)
+	err := l.run(r.shared.Offer(ctx, l.freshSince))
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		return reconcile.Result{}, nil

@@ -146,7 +146,7 @@ var _ = Describe("A Jam", func() {
 	It("is not written again while nothing changes, not even after a restart", func(ctx context.Context) {
 		policy := createPolicy(ctx, "report", rules(rule(v1alpha1.ModeReport)))
 		jam := awaitJam(repository, v1alpha1.ReasonReported)
-		Eventually(condition(policy, v1alpha1.ConditionJammed)).Should(HaveField("Status", metav1.ConditionTrue))
+		Eventually(bed.ConditionOf(policy, v1alpha1.ConditionJammed)).Should(HaveField("Status", metav1.ConditionTrue))
 		restarted := time.Now()
 		advance(time.Hour)
 		Eventually(bed.Requests).WithArguments(testbed.OperatorUser).Should(ContainElement(And(

@@ -5,17 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/ledger"
 	"github.com/unjam/unjam/internal/policy"
 )
-
-// retention is how long a resolved Jam is kept.
-const retention = 7 * 24 * time.Hour
 
 // look is one pass over one case: is it jammed, does a rule cover it, and what happens next.
 type look struct {
@@ -69,7 +64,7 @@ func (l *look) run(ctx context.Context) error {
 
 	var err error
 	suspect := check.Suspect{Ref: l.Target, Witnesses: l.witnesses, Attempts: l.book.Attempts(l.name), Now: l.now}
-	if l.finding, err = l.check.Diagnose(ctx, followingReader{l.reader, l.board, l.Case, l.check.Info().Triggers}, suspect); err != nil {
+	if l.finding, err = l.check.Diagnose(ctx, followingReader{l.reader, l}, suspect); err != nil {
 		return err
 	}
 	if l.finding != nil && l.finding.NormalUntil.After(l.now) {
@@ -87,27 +82,6 @@ func (l *look) run(ctx context.Context) error {
 		return l.clear(ctx)
 	}
 	return l.handle(ctx)
-}
-
-// readJams reads the case's Jams, and deletes those that have expired or that unjam would not have given their name.
-func (l *look) readJams(ctx context.Context) error {
-	var list v1alpha1.JamList
-	if err := l.client.List(ctx, &list, client.MatchingFields{caseIndex: l.String()}); err != nil {
-		return err
-	}
-	for _, jam := range list.Items {
-		expires := jam.State().LastTransitionTime.Add(retention)
-		if jam.Name != l.JamName(jam.Spec.Target.UID) || jam.Resolved() && !expires.After(l.now) {
-			if err := l.delete(ctx, &jam); err != nil {
-				return err
-			}
-			continue
-		}
-		if l.jams = append(l.jams, jam); jam.Resolved() {
-			l.lookAgainAt(expires)
-		}
-	}
-	return nil
 }
 
 func (l *look) readTarget(ctx context.Context) (err error) {
@@ -198,54 +172,9 @@ func (l *look) clear(ctx context.Context) error {
 	return l.resolve(ctx, l.jam, v1alpha1.ReasonCleared, "it went away without a repair")
 }
 
-// closeFormerJams resolves the Jams of objects that had the target's name and are gone.
-func (l *look) closeFormerJams(ctx context.Context) error {
-	for i := range l.jams {
-		if jam := &l.jams[i]; jam.Name != l.name && !jam.Resolved() {
-			if err := l.resolve(ctx, jam, v1alpha1.ReasonCleared, "the object was deleted"); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// drop stops the case's repair and deletes those of the Jams that are open, since no rule covers them any more.
-func (l *look) drop(ctx context.Context, jams ...v1alpha1.Jam) error {
-	const why = "stopped: no rule covers it any more"
-	if run := l.runner.active(l.Case); run != nil {
-		if err := l.stop(ctx, run, why); err != nil {
-			return err
-		}
-	}
-	for _, jam := range jams {
-		if jam.Resolved() {
-			continue
-		}
-		if err := l.closeBook(ctx, jam.Name, why); err != nil {
-			return err
-		}
-		if err := l.delete(ctx, &jam); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // goBlind keeps what was known, since a look that cannot tell neither clears a Jam nor resets the clock.
 func (l *look) goBlind(cause error) {
 	l.found = l.last
 	l.found.blind, l.found.open = cause, l.anyOpen()
 	l.lookAgainIn(minBusyRelook, maxBlindRelook)
-}
-
-func (l *look) lookAgainAt(at time.Time) {
-	if !at.IsZero() && (l.next.IsZero() || at.Before(l.next)) {
-		l.next = at
-	}
-}
-
-// lookAgainIn waits as long as the case has been quiet, which doubles the wait each time, within the given bounds.
-func (l *look) lookAgainIn(least, most time.Duration) {
-	l.lookAgainAt(l.now.Add(min(max(l.now.Sub(l.stirred), least), most)))
 }

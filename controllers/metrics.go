@@ -69,8 +69,8 @@ func (b *board) census() (open map[[3]string]float64, blind map[v1alpha1.CheckNa
 	if b.rules == nil {
 		return open, blind
 	}
-	for _, p := range b.rules.Policies {
-		for name, t := range b.tallies(p) {
+	for _, tallies := range b.tallies() {
+		for name, t := range tallies {
 			blind[name] = max(blind[name], float64(min(len(t[v1alpha1.ReasonForbidden])+len(t[v1alpha1.ReasonBlind]), 1)))
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 // addonCRD has no schema, so that its objects can be malformed.
@@ -38,7 +39,7 @@ func installAddons(ctx context.Context, version string) (uninstall func(context.
 	GinkgoHelper()
 	Expect(bed.Apply(ctx, strings.Replace(addonCRD, "VERSION", version, 1))).To(Succeed())
 	uninstall = func(ctx context.Context) {
-		must(bed.Kubectl(ctx, "delete", "crd", "klusterletaddonconfigs.agent.open-cluster-management.io", "--ignore-not-found"))
+		Must(bed.Kubectl(ctx, "delete", "crd", "klusterletaddonconfigs.agent.open-cluster-management.io", "--ignore-not-found"))
 	}
 	DeferCleanup(uninstall)
 	return uninstall
@@ -74,34 +75,34 @@ var _ = Describe("A policy's conditions", func() {
 
 	It("report with every plain check where there are no rules", func(ctx context.Context) {
 		Expect(bed.Apply(ctx, "{apiVersion: unjam.dev/v1alpha1, kind: RemediationPolicy, metadata: {name: bare}}")).To(Succeed())
-		must(bed.Kubectl(ctx, "wait", "--for=condition=Jammed=False", "remediationpolicy/bare"))
+		Must(bed.Kubectl(ctx, "wait", "--for=condition=Jammed=False", "remediationpolicy/bare"))
 		policy := &v1alpha1.RemediationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "bare"}}
-		Expect(condition(policy, v1alpha1.ConditionReady)()).To(be(metav1.ConditionTrue, v1alpha1.ReasonInForce))
+		Expect(bed.ConditionOf(policy, v1alpha1.ConditionReady)()).To(be(metav1.ConditionTrue, v1alpha1.ReasonInForce))
 		for _, name := range []v1alpha1.CheckName{v1alpha1.LeftPaused, v1alpha1.StoredVersionStale, v1alpha1.RolloutStalled} {
-			Expect(condition(policy, string(name))()).To(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
+			Expect(bed.ConditionOf(policy, string(name))()).To(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
 		}
-		Expect(condition(policy, string(v1alpha1.OperatorConditionStale))()).To(be(metav1.ConditionFalse, v1alpha1.ReasonNotInstalled))
+		Expect(bed.ConditionOf(policy, string(v1alpha1.OperatorConditionStale))()).To(be(metav1.ConditionFalse, v1alpha1.ReasonNotInstalled))
 		Expect(meta.FindStatusCondition(policy.Status.Conditions, string(v1alpha1.VersionSkew))).To(BeNil())
 	})
 
 	It("are never False on the way to a jam: not before the first look, not during after, not across a restart", func(ctx context.Context) {
 		repository := pausedRepository(ctx, "tanzu-standard")
-		changes := must(bed.Client.Watch(ctx, &v1alpha1.RemediationPolicyList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}))
+		changes := Must(bed.Client.Watch(ctx, &v1alpha1.RemediationPolicyList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}))
 		defer changes.Stop()
 		patient := rule(v1alpha1.ModeReport)
 		patient.After = nil
 		policy := createPolicy(ctx, "gate", rules(patient))
-		Eventually(condition(policy, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionUnknown, v1alpha1.ReasonWaiting, repository.Name))
+		Eventually(bed.ConditionOf(policy, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionUnknown, v1alpha1.ReasonWaiting, repository.Name))
 		Expect(komega.Get(jamOf(repository))()).To(beNotFound)
 		advance(time.Hour)
-		Eventually(condition(policy, leftPaused)).Should(be(metav1.ConditionTrue, v1alpha1.ReasonJamsFound, repository.Name))
+		Eventually(bed.ConditionOf(policy, leftPaused)).Should(be(metav1.ConditionTrue, v1alpha1.ReasonJamsFound, repository.Name))
 		restartOperator()
 
 		Consistently(changes.ResultChan()).ShouldNot(Receive(And(
 			HaveField("Object.UID", policy.UID), HaveField("Object.Status.Conditions", ContainElement(HaveField("Status", metav1.ConditionFalse))),
 		)))
 		setPaused(ctx, repository, "alice", false)
-		Eventually(condition(policy, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
+		Eventually(bed.ConditionOf(policy, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
 	})
 
 	It("speak only of what the policy covers", func(ctx context.Context) {
@@ -109,8 +110,8 @@ var _ = Describe("A policy's conditions", func() {
 		excluding := rule(v1alpha1.ModeReport)
 		excluding.Exclude = &v1alpha1.Selector{Names: []v1alpha1.Glob{"tanzu-*"}}
 		narrow, wide := createPolicy(ctx, "narrow", rules(excluding)), createPolicy(ctx, "wide", rules(rule(v1alpha1.ModeReport)))
-		Eventually(condition(wide, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionTrue, v1alpha1.ReasonJamsFound, repository.Name))
-		Eventually(condition(narrow, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
+		Eventually(bed.ConditionOf(wide, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionTrue, v1alpha1.ReasonJamsFound, repository.Name))
+		Eventually(bed.ConditionOf(narrow, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
 		Expect(testutil.GatherAndCompare(registry, strings.NewReader(`
 # HELP unjam_open_jams Unresolved Jams.
 # TYPE unjam_open_jams gauge
@@ -123,10 +124,10 @@ unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1
 		addons.Match.Kinds = []v1alpha1.Glob{"klusterlet*"}
 		policy := createPolicy(ctx, "addons", rules(addons))
 		for _, version := range []string{"v1", "v2"} {
-			Eventually(condition(policy, leftPaused)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNotInstalled))
+			Eventually(bed.ConditionOf(policy, leftPaused)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNotInstalled))
 			uninstall := installAddons(ctx, version)
 			pausedAddons(ctx, version, "cluster1", "{}")
-			Eventually(condition(policy, leftPaused)).Should(be(metav1.ConditionTrue, v1alpha1.ReasonJamsFound, "cluster1"))
+			Eventually(bed.ConditionOf(policy, leftPaused)).Should(be(metav1.ConditionTrue, v1alpha1.ReasonJamsFound, "cluster1"))
 			uninstall(ctx)
 		}
 		Eventually(ctx, reasons).Should(Equal(map[string]int{v1alpha1.ReasonCleared: 2}))
@@ -136,7 +137,7 @@ unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1
 		installAddons(ctx, "v1")
 		pausedAddons(ctx, "v1", "broken", `{"paused": "very"}`)
 		policy := createPolicy(ctx, "report", rules(rule(v1alpha1.ModeReport)))
-		Eventually(condition(policy, leftPaused)).Should(be(metav1.ConditionUnknown, v1alpha1.ReasonBlind, "broken is malformed"))
+		Eventually(bed.ConditionOf(policy, leftPaused)).Should(be(metav1.ConditionUnknown, v1alpha1.ReasonBlind, "broken is malformed"))
 		awaitJam(pausedRepository(ctx, "tanzu-standard"), v1alpha1.ReasonReported)
 	})
 
@@ -150,23 +151,23 @@ unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1
 		blind := createPolicy(ctx, "other", rules(v1alpha1.Rule{Check: v1alpha1.LeftPaused, Match: &v1alpha1.Selector{Kinds: []v1alpha1.Glob{"PackageInstall"}}}))
 		startOperator()
 
-		Eventually(condition(blind, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionUnknown, v1alpha1.ReasonForbidden,
+		Eventually(bed.ConditionOf(blind, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionUnknown, v1alpha1.ReasonForbidden,
 			"list packageinstalls.packaging.carvel.dev"))
-		Eventually(condition(policy, string(v1alpha1.RolloutStalled))).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
-		Eventually(condition(policy, leftPaused)).Should(HaveField("Status", metav1.ConditionTrue))
+		Eventually(bed.ConditionOf(policy, string(v1alpha1.RolloutStalled))).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
+		Eventually(bed.ConditionOf(policy, leftPaused)).Should(HaveField("Status", metav1.ConditionTrue))
 		Consistently(komega.Object(jam)).Should(HaveField("Resolved()", false))
 
 		restore()
 		awaitJam(repository, v1alpha1.ReasonCleared)
-		Eventually(condition(blind, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
+		Eventually(bed.ConditionOf(blind, v1alpha1.ConditionJammed)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonNoJams))
 	})
 
 	DescribeTable("name the field that the schema could not reject",
 		func(ctx context.Context, spec, field string) {
 			Expect(bed.Apply(ctx, "{apiVersion: unjam.dev/v1alpha1, kind: RemediationPolicy, metadata: {name: typo}, spec: "+spec+"}")).To(Succeed())
 			policy := &v1alpha1.RemediationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "typo"}}
-			Eventually(condition(policy, v1alpha1.ConditionReady)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonInvalid, field))
-			Expect(condition(policy, v1alpha1.ConditionJammed)()).To(HaveField("Status", metav1.ConditionUnknown))
+			Eventually(bed.ConditionOf(policy, v1alpha1.ConditionReady)).Should(be(metav1.ConditionFalse, v1alpha1.ReasonInvalid, field))
+			Expect(bed.ConditionOf(policy, v1alpha1.ConditionJammed)()).To(HaveField("Status", metav1.ConditionUnknown))
 		},
 		Entry(nil, `{windows: [{schedule: "0 25 * * *", duration: 1h}]}`, "spec.windows[0].schedule"),
 		Entry(nil, `{windows: [{schedule: "0 2 * * *", duration: 1h, timeZone: Mars/Olympus}]}`, "spec.windows[0].timeZone"),
@@ -202,20 +203,20 @@ var _ = Describe("The schema", func() {
 
 	It("accepts every sample, and the operator finds each valid", func(ctx context.Context) {
 		Expect(bed.ApplyFile(ctx, "config/samples")).To(Succeed())
-		must(bed.Kubectl(ctx, "wait", "--for=condition=Ready", "remediationpolicies", "--all"))
+		Must(bed.Kubectl(ctx, "wait", "--for=condition=Ready", "remediationpolicies", "--all"))
 	})
 
 	It("accepts every manifest in the manual, and the operator finds each valid", func(ctx context.Context) {
-		pages := slices.Concat(must(filepath.Glob("../docs/*.md")), must(filepath.Glob("../docs/checks/*.md")))
+		pages := slices.Concat([]string{"../README.md"}, Must(filepath.Glob("../docs/*.md")), Must(filepath.Glob("../docs/checks/*.md")))
 		var applied int
 		for _, page := range pages {
-			for _, block := range regexp.MustCompile("(?s)```yaml\n(apiVersion: unjam.dev/.*?)```").FindAllSubmatch(must(os.ReadFile(page)), -1) {
+			for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(Must(os.ReadFile(page)), -1) {
 				Expect(bed.Apply(ctx, string(block[1]))).To(Succeed(), page)
 				applied++
 			}
 		}
 		Expect(applied).To(BeNumerically(">=", 3))
-		must(bed.Kubectl(ctx, "wait", "--for=condition=Ready", "remediationpolicies", "--all"))
+		Must(bed.Kubectl(ctx, "wait", "--for=condition=Ready", "remediationpolicies", "--all"))
 	})
 
 	It("keeps a Jam's check and target as they are", func(ctx context.Context) {

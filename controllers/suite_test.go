@@ -4,7 +4,6 @@ package controllers_test
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/unjam/unjam/api/v1alpha1"
@@ -27,6 +25,7 @@ import (
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/testbed"
 	"github.com/unjam/unjam/internal/testbed/kapp"
+	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
 func TestControllers(t *testing.T) {
@@ -44,7 +43,7 @@ func (c *movableClock) Now() time.Time                  { return time.Now().Add(
 func (c *movableClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 
 var (
-	bed      *testbed.Cluster
+	bed      *Bed
 	identity testbed.Identity
 
 	// These are each spec's own.
@@ -52,28 +51,19 @@ var (
 	testClock    *movableClock
 	registry     *prometheus.Registry
 	stopOperator func()
-	specs        int
 )
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	log.SetLogger(GinkgoLogr)
-	SetDefaultEventuallyTimeout(20 * time.Second)
-	SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
+	bed = StartBed(ctx, testbed.Options{Audit: true})
 	SetDefaultConsistentlyDuration(700 * time.Millisecond)
-	SetDefaultConsistentlyPollingInterval(50 * time.Millisecond)
-
-	bed = must(testbed.Start(ctx, testbed.Options{Audit: true}))
-	DeferCleanup(bed.Stop)
-	komega.SetClient(bed.Client)
 	Expect(bed.InstallUnjam(ctx)).To(Succeed())
 	Expect(bed.Apply(ctx, kapp.CRDs)).To(Succeed())
-	identity = must(bed.OperatorIdentity(ctx))
+	identity = Must(bed.OperatorIdentity(ctx))
 })
 
 var _ = BeforeEach(func(ctx context.Context) {
-	specs++
-	namespace, testClock = fmt.Sprintf("spec-%d", specs), &movableClock{}
-	Expect(bed.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})).To(Succeed())
+	namespace, testClock = bed.BeginSpec(ctx), &movableClock{}
 	startOperator()
 	DeferCleanup(func(ctx context.Context) {
 		stopOperator()
@@ -113,10 +103,4 @@ func advance(by time.Duration) {
 
 func ledgerMap() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: testbed.OperatorNamespace, Name: ledger.Name}}
-}
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
 }

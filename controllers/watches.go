@@ -1,13 +1,11 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/unjam/unjam/api/v1alpha1"
@@ -39,14 +37,6 @@ type follower struct {
 	installed chan struct{}
 	// stop ends the watch, and returns once it has ended.
 	stop func()
-}
-
-// note is all that is kept of an object.
-type note struct {
-	cases []check.Case
-	// defines and generation are set for a CRD that is served.
-	defines    cluster.Kind
-	generation int64
 }
 
 func newWatches(live *cluster.Client, board *board) *watches {
@@ -176,72 +166,4 @@ func (w *watches) setState(ctx context.Context, kind cluster.Kind, state error) 
 	case v1alpha1.ReasonForbidden, v1alpha1.ReasonBlind:
 		logger.Info("Cannot watch", "cause", line(state.Error()))
 	}
-}
-
-func (w *watches) isDefined(kind cluster.Kind) bool {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return w.defined[kind] != 0
-}
-
-func (w *watches) observe(object cluster.Ref, before, after *note) {
-	before, after = cmp.Or(before, &note{}), cmp.Or(after, &note{})
-	if before.defines != after.defines || before.generation != after.generation {
-		w.redefine(before.defines, after)
-	}
-	w.board.observe(object, before.cases, after.cases)
-}
-
-func (w *watches) redefine(was cluster.Kind, now *note) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.live.Forget(cmp.Or(now.defines, was).Group)
-	delete(w.defined, was)
-	if now.generation == 0 {
-		return
-	}
-	w.defined[now.defines] = now.generation
-	if f := w.followers[now.defines]; f != nil {
-		select {
-		case f.installed <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func noteOn(object cluster.Object, checks []check.Check) *note {
-	n := note{cases: check.SuspectsOf(object, checks)}
-	if object.Ref().Kind == cluster.CRD {
-		if crd, err := cluster.Decode[definition](object); err == nil && crd.served() {
-			n.defines, n.generation = cluster.Kind{Group: crd.Spec.Group, Kind: crd.Status.AcceptedNames.Kind}, crd.Generation
-		}
-	}
-	if n.cases == nil && n.generation == 0 {
-		return nil
-	}
-	return &n
-}
-
-// definition is a CRD without its schemas.
-type definition struct {
-	cluster.Meta
-	Spec struct {
-		Group    string `json:"group"`
-		Versions []struct {
-			Served bool `json:"served"`
-		} `json:"versions"`
-	} `json:"spec"`
-	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
-}
-
-func (d *definition) served() bool {
-	established := slices.ContainsFunc(d.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-	})
-	for _, version := range d.Spec.Versions {
-		if version.Served {
-			return established
-		}
-	}
-	return false
 }

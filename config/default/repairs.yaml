@@ -71,12 +71,12 @@ spec:
       pod's own grace period
   - expression: (!(variables.updates && (true)) || variables.next.all(k, k == 'metadata'
       || k == 'spec' && (variables.isCRD || size(variables.pauseFields) > 0) || k
-      == 'status' && (variables.isCRD || variables.isOperatorCondition) || k == 'operation'
-      && variables.syncsAgain || k in variables.last && variables.next[k] == variables.last[k])
-      && variables.last.all(k, k == 'metadata' || k == 'spec' && (variables.isCRD
-      || size(variables.pauseFields) > 0) || k == 'status' && (variables.isCRD ||
-      variables.isOperatorCondition) || k == 'operation' && variables.syncsAgain ||
-      k in variables.next)) || variables.excused
+      == 'status' && (variables.isCRD || variables.isOperatorCondition) || k in ['operation',
+      'status'] && variables.syncsAgain || k in variables.last && variables.next[k]
+      == variables.last[k]) && variables.last.all(k, k == 'metadata' || k == 'spec'
+      && (variables.isCRD || size(variables.pauseFields) > 0) || k == 'status' &&
+      (variables.isCRD || variables.isOperatorCondition) || k in ['operation', 'status']
+      && variables.syncsAgain || k in variables.next)) || variables.excused
     message: unjam may rewrite this object, but not change it
   - expression: (!(variables.updates && (true)) || variables.next.metadata.all(k,
       k in ['managedFields', 'resourceVersion', 'generation', 'annotations'] || k

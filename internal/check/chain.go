@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/cluster"
@@ -28,20 +27,20 @@ func (f *Finding) Link(c Case) Link {
 }
 
 // Chains finds, for an object, the jams that block it.
-type Chains map[cluster.Ref][]Link
+type Chains map[cluster.Ref][]*Link
 
 // Add puts a jam in.
 func (chains Chains) Add(link Link) {
 	for _, blocked := range link.Blocks {
-		chains[blocked] = append(chains[blocked], link)
-		slices.SortFunc(chains[blocked], func(a, b Link) int { return strings.Compare(a.String(), b.String()) })
+		at, _ := slices.BinarySearchFunc(chains[blocked], link.Case, func(other *Link, c Case) int { return other.Compare(c) })
+		chains[blocked] = slices.Insert(chains[blocked], at, &link)
 	}
 }
 
 // Remove takes a jam out.
 func (chains Chains) Remove(link Link) {
 	for _, blocked := range link.Blocks {
-		chains[blocked] = slices.DeleteFunc(chains[blocked], func(other Link) bool { return other.Case == link.Case })
+		chains[blocked] = slices.DeleteFunc(chains[blocked], func(other *Link) bool { return other.Case == link.Case })
 		if len(chains[blocked]) == 0 {
 			delete(chains, blocked)
 		}
@@ -53,11 +52,11 @@ func (chains Chains) Remove(link Link) {
 func (chains Chains) Causes(c Case, info func(ID) Info) (causes []Link) {
 	for {
 		causedBy := info(c.Check).CausedBy
-		i := slices.IndexFunc(chains[c.Target], func(link Link) bool { return slices.Contains(causedBy, link.Check.Name) })
+		i := slices.IndexFunc(chains[c.Target], func(link *Link) bool { return slices.Contains(causedBy, link.Check.Name) })
 		if i < 0 {
 			return causes
 		}
-		causes = append(causes, chains[c.Target][i])
+		causes = append(causes, *chains[c.Target][i])
 		c = chains[c.Target][i].Case
 	}
 }

@@ -59,25 +59,6 @@ type Info struct {
 	LiveOnly bool
 }
 
-// QueryFor returns the narrowest query for a kind that serves all of the checks.
-func QueryFor(kind cluster.Kind, checks []Check) cluster.Query {
-	query := cluster.Query{Kind: kind, MetadataOnly: true}
-	for i, c := range checks {
-		var own cluster.Query
-		for _, narrow := range c.Info().Narrow {
-			if narrow.Kind == kind {
-				own = narrow
-			}
-		}
-		if query.MetadataOnly = query.MetadataOnly && own.MetadataOnly; i == 0 {
-			query.Labels = own.Labels
-		} else if fmt.Sprint(query.Labels) != fmt.Sprint(own.Labels) {
-			query.Labels = nil
-		}
-	}
-	return query
-}
-
 // ID tells checks apart. A check with settings exists once for each rule name.
 type ID struct {
 	Name v1alpha1.CheckName
@@ -117,6 +98,8 @@ type Finding struct {
 	// could have come from a Secret, such as an installer's output.
 	Evidence []string
 	Blocks   []v1alpha1.ObjectReference
+	// Rejects, if set, reports whether the cluster may turn down any object of a kind meanwhile.
+	Rejects func(cluster.Kind) bool
 	// Culprit is the field manager that brought the state about, if that is known.
 	Culprit string
 	// Advice says what a person can do where the check has no repair.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,6 +35,11 @@ func CaseOf(jam *v1alpha1.Jam) Case {
 
 func (c Case) String() string {
 	return c.Check.String() + " " + c.Target.Kind.String() + " " + c.Target.Path()
+}
+
+// Compare orders cases by their check, and then by their target.
+func (c Case) Compare(other Case) int {
+	return cmp.Or(cmp.Compare(c.Check.Name, other.Check.Name), cmp.Compare(c.Check.Rule, other.Check.Rule), c.Target.Compare(other.Target))
 }
 
 // JamName returns the name of the Jam for one object: the start of its name, for people, and a digest of the rest.
@@ -81,21 +87,4 @@ func (f *Finding) Describe(status *v1alpha1.JamStatus, planID string) {
 		}
 		status.Plan.Steps = append(status.Plan.Steps, shown)
 	}
-}
-
-// SuspectsOf returns the cases that an object gives reason to look at. A target that a check cannot read is a suspect,
-// so that its diagnosis fails and says why: it is then a blind spot of its own, and stops nothing else.
-func SuspectsOf(object cluster.Object, checks []Check) []Case {
-	var cases []Case
-	for _, check := range checks {
-		info := check.Info()
-		targets, err := check.Suspects(object)
-		if err != nil && slices.Contains(info.Targets, object.Ref().Kind) {
-			targets = []cluster.Ref{object.Ref()}
-		}
-		for _, target := range targets {
-			cases = append(cases, Case{info.ID, target})
-		}
-	}
-	return cases
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -10,9 +9,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check/custom"
-	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/grant"
-	"github.com/unjam/unjam/internal/policy"
 )
 
 // grantRules returns what makes those of the grants that name a Custom rule. The rule is read from the cluster's
@@ -56,19 +53,4 @@ func grantRules(ctx context.Context, s *session, namespace string, grants []gran
 		objects = append(objects, grant.ForRules(namespace, resource, rules[resource], grants)...)
 	}
 	return objects, nil
-}
-
-func policiesInForce(ctx context.Context, reader cluster.Reader) (*policy.Set, error) {
-	var policies []v1alpha1.RemediationPolicy
-	for object, err := range reader.List(ctx, cluster.Query{Kind: policyKind}) {
-		var p v1alpha1.RemediationPolicy
-		if err == nil {
-			err = json.Unmarshal(object.Raw, &p)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the cluster's policies: %w", err)
-		}
-		policies = append(policies, p)
-	}
-	return policy.Compile(policies), nil
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -75,12 +76,12 @@ func (o *scanOptions) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	reader, damaged, err := o.open(ctx, s)
+	from, err := o.open(ctx, s)
 	if err != nil {
 		return err
 	}
-	now := time.Now()
-	report, err := scan.Scanner{Reader: reader, Rules: rules, Namespace: s.kube.givenNamespace(), Now: now}.Run(ctx)
+	now, damaged := from.now, from.damaged
+	report, err := scan.Scanner{Reader: from.reader, Rules: rules, Namespace: s.kube.givenNamespace(), Now: now}.Run(ctx)
 	if err != nil {
 		return err
 	}
@@ -96,6 +97,9 @@ func (o *scanOptions) run(ctx context.Context, s *session) error {
 		out = page{out: color.Error}
 	}
 	out.blindSpots(report.Blind, damaged)
+	if from.namespaces > 0 {
+		out.say("The dump has collected %s, and shows nothing of any other.", text.Count(from.namespaces, "namespace"))
+	}
 	switch {
 	case len(report.Jams) > 0:
 		out.say("Found %s.%s", tally(report.Jams), skip)
@@ -107,16 +111,30 @@ func (o *scanOptions) run(ctx context.Context, s *session) error {
 	return conclude(slices.ContainsFunc(report.Jams, func(jam scan.Jam) bool { return failOn == "any" || jam.Severity == v1alpha1.Blocking }), blind)
 }
 
-func (o *scanOptions) open(ctx context.Context, s *session) (reader cluster.Reader, damaged []error, err error) {
+// scanned is a cluster or a dump.
+type scanned struct {
+	reader  cluster.Reader
+	now     time.Time
+	damaged []error
+	// namespaces is set for a dump that may have passed over some.
+	namespaces int
+}
+
+// dumpMemory is where the garbage collector starts to work harder. It would let the heap grow to twice what is live,
+// which for a large dump is a lot.
+const dumpMemory = 240 << 20
+
+func (o *scanOptions) open(ctx context.Context, s *session) (scanned, error) {
 	if len(o.from) == 0 {
-		reader, err = s.connect(ctx)
-		return reader, nil, err
+		client, err := s.connect(ctx)
+		return scanned{reader: client, now: time.Now()}, err
 	}
+	debug.SetMemoryLimit(dumpMemory)
 	dump, err := snapshot.Open(ctx, o.from, os.Stdin)
 	if err != nil {
-		return nil, nil, err
+		return scanned{}, err
 	}
-	return dump, dump.Damaged, nil
+	return scanned{dump, dump.Taken(time.Now()), dump.Damaged, dump.Namespaces()}, nil
 }
 
 func printJams(out io.Writer, format printers.ResourcePrinter, jams []scan.Jam, now time.Time) error {

@@ -5,24 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check/catalog"
-	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/policy"
-	"github.com/unjam/unjam/internal/snapshot"
 	"github.com/unjam/unjam/internal/text"
 )
-
-var policyKind = cluster.Kind{Group: v1alpha1.GroupVersion.Group, Kind: "RemediationPolicy"}
 
 // selection is the flags that pick the checks.
 type selection struct {
@@ -119,29 +113,4 @@ func (o *selection) wanted() (sets.Set[v1alpha1.CheckName], error) {
 		wanted.Insert(names[i])
 	}
 	return wanted, nil
-}
-
-func readPolicies(ctx context.Context, paths []string) (policies []v1alpha1.RemediationPolicy, err error) {
-	for _, path := range paths {
-		before := len(policies)
-		damaged, err := snapshot.Walk(ctx, path, os.Stdin, func(source string, object cluster.Object) error {
-			if object.Ref().Kind != policyKind {
-				return nil
-			}
-			// No API server has checked this one, and a mistyped field would silently widen a rule.
-			var p v1alpha1.RemediationPolicy
-			if err := yaml.UnmarshalStrict(object.Raw, &p); err != nil {
-				return fmt.Errorf("%s: the policy %s: %w", source, object.Name, err)
-			}
-			policies = append(policies, p)
-			return nil
-		})
-		if err := errors.Join(append(damaged, err)...); err != nil {
-			return nil, err
-		}
-		if len(policies) == before {
-			return nil, fmt.Errorf("%s holds no RemediationPolicy", path)
-		}
-	}
-	return policies, nil
 }

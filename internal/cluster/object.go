@@ -6,7 +6,9 @@ package cluster
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -58,7 +60,8 @@ func (r Ref) String() string {
 
 // Compare orders references by kind, namespace and name.
 func (r Ref) Compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.Kind.Kind, other.Kind.Kind), cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
+	return cmp.Or(cmp.Compare(r.Kind.Kind, other.Kind.Kind), cmp.Compare(r.Kind.Group, other.Kind.Group),
+		cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
 }
 
 // Sibling names another object in the same namespace.
@@ -140,8 +143,16 @@ type Typed[T any] interface {
 func Decode[T any, P Typed[T]](object Object) (*T, error) {
 	typed := P(new(T))
 	if err := Unmarshal(object.Raw, typed); err != nil {
-		return nil, fmt.Errorf("%s is malformed: %w", object.Ref(), err)
+		return nil, Malformed(object.Ref(), err)
 	}
 	*typed.meta() = object.Meta
 	return typed, nil
+}
+
+// Malformed names the field at which decoding an object failed. The decoder's own words would quote its value.
+func Malformed(ref Ref, cause error) error {
+	if semantic, ok := errors.AsType[*json.SemanticError](cause); ok {
+		return fmt.Errorf("%s is malformed: %s has a value of the wrong type", ref, strings.Join(slices.Collect(semantic.JSONPointer.Tokens()), "."))
+	}
+	return fmt.Errorf("%s is malformed: it is not valid JSON", ref)
 }

@@ -48,6 +48,7 @@ func Find[T any, P Typed[T]](ctx context.Context, reader Reader, ref Ref) (*T, e
 }
 
 // List reads the selected objects into structs that embed Meta. A kind that the cluster lacks has none.
+// With an error, it returns those that came before.
 func List[T any, P Typed[T]](ctx context.Context, reader Reader, query Query) ([]*T, error) {
 	var all []*T
 	for object, err := range reader.List(ctx, query) {
@@ -55,11 +56,11 @@ func List[T any, P Typed[T]](ctx context.Context, reader Reader, query Query) ([
 			break
 		}
 		if err != nil {
-			return nil, err
+			return all, err
 		}
 		typed, err := Decode[T, P](object)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
 		all = append(all, typed)
 	}

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"io"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,6 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
+// watchStartTimeout bounds the wait for a watch to begin. An older API server gives no answer at all while it cannot fill
+// its cache, as with a dead conversion webhook. The list that follows the failure shows the cause.
+const watchStartTimeout = 10 * time.Second
+
+var errWatchNotStarted = errors.New("the API server does not start the watch")
+
 // Watch follows the selected objects from options' resource version. Each event carries what reduce makes of its object.
 func (c *Client) Watch(ctx context.Context, query Query, options metav1.ListOptions, reduce func(Object) runtime.Object) (watch.Interface, error) {
 	resource, err := c.Resolve(ctx, query.Kind, query.Version)
@@ -18,17 +26,23 @@ func (c *Client) Watch(ctx context.Context, query Query, options metav1.ListOpti
 		return nil, err
 	}
 	options.Watch = true
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(watchStartTimeout, func() { cancel(errWatchNotStarted) })
 	body, err := c.collection(resource, query, "PartialObjectMetadata").
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Stream(ctx)
-	if err != nil {
+	if timer.Stop(); err != nil {
+		if cancel(nil); errors.Is(context.Cause(ctx), errWatchNotStarted) {
+			return nil, errWatchNotStarted
+		}
 		return nil, c.explain(err, resource, Right{Verb: "watch", Resource: resource.GroupResource(), Namespace: query.Namespace})
 	}
-	decoder := &eventDecoder{body, jsontext.NewDecoder(body, lenient), resource.typeMeta(), reduce}
+	decoder := &eventDecoder{body, cancel, jsontext.NewDecoder(body, lenient), resource.typeMeta(), reduce}
 	return watch.NewStreamWatcher(decoder, decoder), nil
 }
 
 type eventDecoder struct {
 	body    io.Closer
+	cancel  context.CancelCauseFunc
 	decoder *jsontext.Decoder
 	listed  metav1.TypeMeta
 	reduce  func(Object) runtime.Object
@@ -57,7 +71,7 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 	return event.Type, d.reduce(object), nil
 }
 
-func (d *eventDecoder) Close() { d.body.Close() }
+func (d *eventDecoder) Close() { d.body.Close(); d.cancel(nil) }
 
 func (d *eventDecoder) AsObject(err error) runtime.Object {
 	return &metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}

@@ -33,6 +33,8 @@ func retries(groups []string) []admissionv1.Variable {
 		{Name: "syncsAgain", Expression: allOf(installer.Application,
 			"!has(variables.last.operation)",
 			"variables.next.?operation.?sync.hasValue()",
+			"!has(variables.next.status.operationState)",
+			sameBut("variables.next.status", "variables.last.status", "k == 'operationState'"),
 			"variables.last.?status.?operationState.?phase.orValue('') in ['Failed', 'Error']",
 			"variables.last.spec.?syncPolicy.?automated.hasValue()",
 			"variables.last.spec.syncPolicy.automated.?enabled.orValue(true)",

@@ -71,7 +71,7 @@ var updates = []admissionv1.Validation{
 	onUpdate("",
 		sameBut("variables.next", "variables.last",
 			"k == 'metadata' || k == 'spec' && (variables.isCRD || size(variables.pauseFields) > 0) || k == 'status' && (variables.isCRD || variables.isOperatorCondition)"+
-				" || k == 'operation' && variables.syncsAgain"),
+				" || k in ['operation', 'status'] && variables.syncsAgain"),
 		"rewrite this object, but not change it"),
 	onUpdate("",
 		sameBut("variables.next.metadata", "variables.last.metadata", "k in ['managedFields', 'resourceVersion', 'generation', 'annotations']"),

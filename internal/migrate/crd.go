@@ -23,36 +23,32 @@ var crds = cluster.Resource{
 	Kind:                 cluster.CRD.Kind,
 }
 
-// CRD is a CustomResourceDefinition.
+// CRD is a whole CustomResourceDefinition. Its schemas stay JSON until they are needed, since decoded they take
+// twenty times the memory.
 type CRD struct {
-	cluster.Meta
-	Spec   apiextensionsv1.CustomResourceDefinitionSpec   `json:"spec"`
-	Status apiextensionsv1.CustomResourceDefinitionStatus `json:"status"`
-
+	cluster.Definition
 	raw []byte
 }
 
-func decodeCRD(object cluster.Object) (*CRD, error) {
-	crd, err := cluster.Decode[CRD](object)
-	if err == nil {
-		crd.raw = object.Raw
+// DecodeCRD reads a CRD that was not part of a list.
+func DecodeCRD(object cluster.Object) (*CRD, error) {
+	definition, err := cluster.Decode[cluster.Definition](object)
+	if err != nil {
+		return nil, err
 	}
-	return crd, err
+	return &CRD{*definition, object.Raw}, nil
 }
 
-// StorageVersion returns the version in which objects are written.
-func (c *CRD) StorageVersion() string {
-	for _, version := range c.Spec.Versions {
-		if version.Storage {
-			return version.Name
-		}
+// FindCRD reads a CRD, or returns nil if there is none.
+func FindCRD(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*CRD, error) {
+	object, err := reader.Get(ctx, ref, "")
+	if cluster.IsAbsent(err) {
+		return nil, nil
 	}
-	return ""
-}
-
-// StaleVersions returns the other versions that are listed as stored.
-func (c *CRD) StaleVersions() []string {
-	return slices.DeleteFunc(slices.Clone(c.Status.StoredVersions), func(name string) bool { return name == c.StorageVersion() })
+	if err != nil {
+		return nil, err
+	}
+	return DecodeCRD(object)
 }
 
 // ServedVersions returns the versions that can be read and written, the storage version first if it is one of them.
@@ -69,12 +65,6 @@ func (c *CRD) ServedVersions() []string {
 	return served
 }
 
-// ConvertsByWebhook reports whether a webhook converts between versions. Otherwise the API server changes the
-// apiVersion and drops the fields that the other version lacks.
-func (c *CRD) ConvertsByWebhook() bool {
-	return c.Spec.Conversion != nil && c.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
-}
-
 // SettledAt returns the time from which every write is stored in the storage version, or zero if the CRD does not show
 // when it last changed.
 func (c *CRD) SettledAt() time.Time {
@@ -83,15 +73,6 @@ func (c *CRD) SettledAt() time.Time {
 		return time.Time{}
 	}
 	return changed.Add(settleTime)
-}
-
-func (c *CRD) version(name string) *apiextensionsv1.CustomResourceDefinitionVersion {
-	for i, version := range c.Spec.Versions {
-		if version.Name == name {
-			return &c.Spec.Versions[i]
-		}
-	}
-	return nil
 }
 
 // resource says where a version is served. Discovery would say the same, but it trails a change of the CRD.
@@ -107,7 +88,7 @@ func (m *Migrator) read(ctx context.Context, planned *cluster.Meta) (*CRD, error
 	if err := sameCRD(planned, &object.Meta, err); err != nil {
 		return nil, err
 	}
-	return decodeCRD(object)
+	return DecodeCRD(object)
 }
 
 // recheck returns the CRD's metadata as it is now, provided that its spec has not changed and the guard has no objection.

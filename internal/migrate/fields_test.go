@@ -65,6 +65,14 @@ var _ = Describe("A field that the storage version lacks", func() {
 	})
 })
 
+var _ = It("A null that the storage version would turn into its default stops the migration", func(ctx context.Context) {
+	old := served("v1", `limit: {type: integer, nullable: true}`)
+	release(ctx, storing(old))
+	Expect(apply(ctx, widget("v1", "unlimited", "limit: null"))).To(Succeed())
+	release(ctx, old, storing(served("v2", `limit: {type: integer, default: 10}`)))
+	expectUntouched(ctx, func() { Expect(runMigration(ctx)).To(beRefused("spec.limit", "default/unlimited")) })
+})
+
 var _ = Describe("Schemas that differ only in descriptions, validation, defaults and added fields", func() {
 	const stricter = `size: {type: integer, minimum: 0, description: In metres.}, note: {type: string}, shape: {type: string, default: round}`
 

@@ -34,15 +34,36 @@ func (c *CRD) BorrowedVersions() []string {
 	return names
 }
 
-// OwnSpec returns the CRD's spec as it would be without a rescue.
-func (c *CRD) OwnSpec() apiextensionsv1.CustomResourceDefinitionSpec {
-	spec := c.Spec
-	spec.Versions = slices.DeleteFunc(slices.Clone(spec.Versions), borrowed)
-	return spec
+// OwnSpec returns the CRD's spec as it would be without a rescue, as JSON.
+func (c *CRD) OwnSpec() string {
+	var whole struct {
+		Spec map[string]json.RawMessage `json:"spec"`
+	}
+	_ = json.Unmarshal(c.raw, &whole) // It has been decoded once.
+	whole.Spec["versions"] = encode(c.ownVersions())
+	return string(encode(whole.Spec))
 }
 
-func borrowed(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
-	return version.DeprecationWarning != nil && *version.DeprecationWarning == LoanWarning
+// rawVersions returns the versions as the server sent them.
+func (c *CRD) rawVersions() []json.RawMessage {
+	var whole struct {
+		Spec rawSpec `json:"spec"`
+	}
+	_ = cluster.Unmarshal(c.raw, &whole) // It has been decoded once.
+	return whole.Spec.Versions
+}
+
+func (c *CRD) ownVersions() (own []json.RawMessage) {
+	for i, version := range c.rawVersions() {
+		if !borrowed(c.Spec.Versions[i]) {
+			own = append(own, version)
+		}
+	}
+	return own
+}
+
+func borrowed(version cluster.DefinedVersion) bool {
+	return version.DeprecationWarning == LoanWarning
 }
 
 // BeingRescued reports whether a rescue of the CRD has begun and not ended.
@@ -69,28 +90,18 @@ type rawSpec struct {
 
 // borrow adds a version that shows whatever is stored. The schema that the version once had is gone.
 func (m *Migrator) borrow(ctx context.Context, crd *CRD, name string) (*CRD, error) {
-	return m.setVersions(ctx, crd, func(versions []json.RawMessage) []json.RawMessage {
-		return append(versions, encode(apiextensionsv1.CustomResourceDefinitionVersion{
-			Name: name, Served: true, Deprecated: true, DeprecationWarning: new(LoanWarning),
-			Schema: &apiextensionsv1.CustomResourceValidation{
-				OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-			},
-		}))
-	})
+	return m.setVersions(ctx, crd, append(crd.rawVersions(), encode(apiextensionsv1.CustomResourceDefinitionVersion{
+		Name: name, Served: true, Deprecated: true, DeprecationWarning: new(LoanWarning),
+		Schema: &apiextensionsv1.CustomResourceValidation{
+			OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+		},
+	})))
 }
 
 // giveBack leaves the CRD as it was before the rescue. It takes two writes, since whoever changes a field owns it.
 func (m *Migrator) giveBack(ctx context.Context, crd *CRD) (err error) {
 	if len(crd.BorrowedVersions()) > 0 {
-		declared := crd.Spec.Versions
-		crd, err = m.setVersions(ctx, crd, func(versions []json.RawMessage) (own []json.RawMessage) {
-			for i, version := range versions {
-				if !borrowed(declared[i]) {
-					own = append(own, version)
-				}
-			}
-			return own
-		})
+		crd, err = m.setVersions(ctx, crd, crd.ownVersions())
 	}
 	if err != nil || !BeingRescued(&crd.Meta) {
 		return err
@@ -113,14 +124,7 @@ func (m *Migrator) giveBack(ctx context.Context, crd *CRD) (err error) {
 	return err
 }
 
-func (m *Migrator) setVersions(ctx context.Context, crd *CRD, edit func([]json.RawMessage) []json.RawMessage) (*CRD, error) {
-	var raw struct {
-		Spec rawSpec `json:"spec"`
-	}
-	if err := cluster.Unmarshal(crd.raw, &raw); err != nil {
-		return nil, err
-	}
-	versions := edit(raw.Spec.Versions)
+func (m *Migrator) setVersions(ctx context.Context, crd *CRD, versions []json.RawMessage) (*CRD, error) {
 	return m.patchCRD(ctx, crd, func(current *cluster.Meta, patch *crdPatch) error {
 		patch.Metadata.Annotations = map[string]*string{RescueAnnotation: new(string(encode(ownersOfVersions(current))))}
 		patch.Spec.Versions = versions
@@ -173,5 +177,5 @@ func (m *Migrator) patchCRD(ctx context.Context, crd *CRD, fill func(current *cl
 	if err != nil {
 		return nil, err
 	}
-	return decodeCRD(object)
+	return DecodeCRD(object)
 }

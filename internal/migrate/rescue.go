@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
 
 	"github.com/unjam/unjam/internal/cluster"
 )
@@ -25,10 +24,9 @@ func lostIn(err error) string {
 // LostVersion reads the metadata of a CRD's objects until it meets one that is stored in a version which the CRD does
 // not have. It returns that version, or nothing if every object can be read.
 func LostVersion(ctx context.Context, reader cluster.Reader, crd *CRD) (string, error) {
-	query := cluster.Query{Kind: cluster.Kind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, MetadataOnly: true}
-	for _, err := range reader.List(ctx, query) {
+	for _, err := range reader.List(ctx, cluster.Query{Kind: crd.Defines(), MetadataOnly: true}) {
 		// If the CRD has the version, the server that answered has yet to hear of it.
-		if lost := lostIn(err); lost != "" && crd.version(lost) == nil {
+		if lost := lostIn(err); lost != "" && crd.Version(lost) == nil {
 			return lost, nil
 		}
 		if err != nil {
@@ -81,7 +79,7 @@ func (m *Migrator) prepareRescue(ctx context.Context, planned *CRD) (*CRD, error
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Equal(encode(crd.OwnSpec()), encode(planned.OwnSpec())) {
+	if crd.OwnSpec() != planned.OwnSpec() {
 		return nil, ErrChanged
 	}
 	if err := m.guard(ctx, &crd.Meta); err != nil {

@@ -58,7 +58,7 @@ func (s *sweep) rewrite(ctx context.Context, object cluster.Object, refund func(
 // store makes the one write that gets an object furthest.
 func (s *sweep) store(ctx context.Context, object cluster.Object, wary, first bool) (cluster.Object, error) {
 	if s.ownership.inOrder(object.ManagedFields) {
-		// Few admission webhooks match /status, and the spec is not validated there.
+		// Few admission webhooks match /status, and from Kubernetes 1.28 on the spec is not validated there.
 		if s.route.hasStatus() {
 			return s.write(ctx, object, s.patch(object, "status", nil), wary)
 		}

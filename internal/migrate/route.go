@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
@@ -34,16 +35,16 @@ func NewRoute(crd *CRD) (*Route, error) {
 	return newRoute(crd, crd.StaleVersions())
 }
 
+// comparing has one CRD's schemas decoded at a time. That is work for the CPU alone, and can take tens of megabytes.
+var comparing sync.Mutex
+
 func newRoute(crd *CRD, from []string) (*Route, error) {
-	shapes := map[string]shape{}
 	route := &Route{From: from, To: crd.StorageVersion(), crd: crd}
-	for _, name := range slices.Concat(from, crd.ServedVersions(), []string{route.To}) {
-		if _, done := shapes[name]; !done {
-			var err error
-			if shapes[name], err = crd.shape(name); err != nil {
-				return nil, err
-			}
-		}
+	comparing.Lock()
+	defer comparing.Unlock()
+	shapes, err := crd.shapes(slices.Concat(from, crd.ServedVersions(), []string{route.To}))
+	if err != nil {
+		return nil, err
 	}
 	// window finds a served version that drops nothing of the given one.
 	window := func(version string) string {
@@ -91,8 +92,7 @@ func (r *Route) resource() cluster.Resource {
 }
 
 func (r *Route) hasStatus() bool {
-	subresources := r.crd.version(r.Through).Subresources
-	return subresources != nil && subresources.Status != nil
+	return r.crd.Version(r.Through).Subresources.Status != nil
 }
 
 func (r *Route) blind(risk Risk) *Refusal {

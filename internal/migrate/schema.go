@@ -1,14 +1,11 @@
 package migrate
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
@@ -22,28 +19,6 @@ var anything = shape{structural.Structural{Extensions: structural.Extensions{XPr
 
 // resourceFields are kept in every object and embedded resource, whatever its schema says.
 var resourceFields = []string{"apiVersion", "kind", "metadata"}
-
-func (c *CRD) shape(name string) (shape, error) {
-	version := c.version(name)
-	if version == nil {
-		return shape{}, fmt.Errorf("%s has no version %s", c.Ref(), name)
-	}
-	root := anything
-	// A CRD from the days of apiextensions.k8s.io/v1beta1 may prune nothing, and then need not have a structural schema.
-	if !c.Spec.PreserveUnknownFields && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-		var props apiextensions.JSONSchemaProps
-		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil); err != nil {
-			return shape{}, fmt.Errorf("reading the schema of %s: %w", name, err)
-		}
-		schema, err := structural.NewStructural(&props)
-		if err != nil {
-			return shape{}, fmt.Errorf("reading the schema of %s: %w", name, err)
-		}
-		root = shape{*schema}
-	}
-	root.Type, root.XEmbeddedResource = "object", true
-	return root, nil
-}
 
 // field returns the shape of a field, and whether the field is kept at all.
 func (s shape) field(name string) (shape, bool) {
@@ -86,6 +61,8 @@ func (s shape) keepsAll() bool {
 	return s.XPreserveUnknownFields && !s.XEmbeddedResource && len(s.Properties) == 0 && s.AdditionalProperties == nil && s.Items == nil
 }
 
+func (s shape) keepsNull() bool { return s.Nullable || s.Type == "" && s.Default.Object == nil }
+
 // lacks returns the paths at which other keeps a field that s would drop. If there are none, no object can lose anything
 // on its way from other to s.
 func (s shape) lacks(other shape) []string {
@@ -97,6 +74,10 @@ func (s shape) lacks(other shape) []string {
 }
 
 func (s shape) lacksAt(path string, other shape) []string {
+	// The API server drops a null, or puts the default in its place, where the schema gives a type and does not allow one.
+	if other.Nullable && !s.keepsNull() {
+		return []string{path}
+	}
 	if s.keepsAll() || !other.keepsFields() {
 		return nil
 	}
@@ -148,6 +129,26 @@ func (s shape) prune(object map[string]any) []string {
 	}
 	for i, path := range paths {
 		paths[i] = listIndex.ReplaceAllString(path, "[*]")
+	}
+	return append(paths, s.lostNullsAt("", object)...)
+}
+
+// lostNullsAt returns the paths of the nulls that s does not keep. The API server's code for that names none.
+func (s shape) lostNullsAt(path string, value any) (paths []string) {
+	switch value := value.(type) {
+	case nil:
+		if !s.keepsNull() {
+			return []string{strings.TrimPrefix(path, ".")}
+		}
+	case map[string]any:
+		for name, inner := range value {
+			field, _ := s.field(name)
+			paths = append(paths, field.lostNullsAt(path+"."+name, inner)...)
+		}
+	case []any:
+		for _, inner := range value {
+			paths = append(paths, s.item().lostNullsAt(path+"[*]", inner)...)
+		}
 	}
 	return paths
 }

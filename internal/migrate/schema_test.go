@@ -3,7 +3,6 @@ package migrate
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
@@ -14,10 +13,9 @@ import (
 // specShape returns the shape of a kind whose spec has the given schema.
 func specShape(spec string) shape {
 	GinkgoHelper()
-	var version apiextensionsv1.CustomResourceDefinitionVersion
-	Expect(yaml.Unmarshal([]byte(`{name: v1, schema: {openAPIV3Schema: {type: object, properties: {spec: `+spec+`}}}}`), &version)).To(Succeed())
-	crd := CRD{Spec: apiextensionsv1.CustomResourceDefinitionSpec{Versions: []apiextensionsv1.CustomResourceDefinitionVersion{version}}}
-	s, err := crd.shape("v1")
+	schema, err := yaml.YAMLToJSON([]byte(`{type: object, properties: {spec: ` + spec + `}}`))
+	Expect(err).NotTo(HaveOccurred())
+	s, err := newShape(schema)
 	Expect(err).NotTo(HaveOccurred())
 	return s
 }
@@ -39,6 +37,8 @@ var _ = Describe("What a storage version lacks", func() {
 		Entry("an object turns scalar", a, `{type: string}`, []string{"spec.a"}),
 		Entry("pruning is switched off", ab, open, nil),
 		Entry("pruning is switched on", open, a, []string{"spec.a.*", "spec.*"}),
+		Entry("a null is no longer allowed", `{type: string, nullable: true}`, `{type: string}`, []string{"spec"}),
+		Entry("a null is now allowed", `{type: string}`, `{type: string, nullable: true}`, nil),
 		Entry("both are open", open, open, nil),
 	)
 })

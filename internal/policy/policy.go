@@ -24,6 +24,9 @@ type Set struct {
 	Policies []*Policy
 	// Checks are those that a valid policy asks for.
 	Checks map[check.ID]Enabled
+
+	// asking holds, for each check, the policies that have a rule for it, valid or not, in the order of their names.
+	asking map[check.ID][]*Policy
 }
 
 // Enabled is a check that is in use.
@@ -57,7 +60,7 @@ type rule struct {
 
 // Compile turns policies into a Set. One that is invalid affects no other.
 func Compile(policies []v1alpha1.RemediationPolicy) *Set {
-	set := &Set{Checks: map[check.ID]Enabled{}}
+	set := &Set{Checks: map[check.ID]Enabled{}, asking: map[check.ID][]*Policy{}}
 	byName := func(a, b v1alpha1.RemediationPolicy) int { return cmp.Compare(a.Name, b.Name) }
 	for _, source := range slices.SortedFunc(slices.Values(policies), byName) {
 		set.add(source)
@@ -81,6 +84,7 @@ func (s *Set) add(source v1alpha1.RemediationPolicy) {
 	for i, given := range spec.Rules {
 		compiled, errs := compileRule(given, field.NewPath("spec", "rules").Index(i), p.Name, checks)
 		p.rules, problems = append(p.rules, compiled), append(problems, errs...)
+		s.asking[compiled.check] = slices.Compact(append(s.asking[compiled.check], p))
 	}
 	for i, given := range spec.Windows {
 		compiled, errs := compileWindow(given, field.NewPath("spec", "windows").Index(i))
@@ -132,64 +136,4 @@ func kindNames(kinds []cluster.Kind) []string {
 		names[i] = kind.Kind
 	}
 	return names
-}
-
-// Checks returns the checks of a valid policy, in the order of its rules.
-func (p *Policy) Checks() []check.ID {
-	var ids []check.ID
-	for _, r := range p.rules {
-		if p.Invalid == nil && !slices.Contains(ids, r.check) {
-			ids = append(ids, r.check)
-		}
-	}
-	return ids
-}
-
-// MayCover reports whether the policy could cover a case, going by its name alone.
-func (p *Policy) MayCover(c check.Case) bool {
-	return p.Invalid == nil && slices.ContainsFunc(p.rules, func(r rule) bool {
-		return r.check == c.Check && r.match.matchesName(c.Target) && !r.exclude.rulesOut(c.Target)
-	})
-}
-
-// MayCover reports whether any policy could cover a case, going by its name alone.
-func (s *Set) MayCover(c check.Case) bool {
-	return slices.ContainsFunc(s.Policies, func(p *Policy) bool { return p.MayCover(c) })
-}
-
-// Targets returns those of a check's target kinds that the policy's rules reach.
-func (p *Policy) Targets(info check.Info) []cluster.Kind {
-	return slices.DeleteFunc(slices.Clone(info.Targets), func(kind cluster.Kind) bool {
-		return p.Invalid != nil || !slices.ContainsFunc(p.rules, func(r rule) bool { return r.check == info.ID && r.match.matchesKind(kind) })
-	})
-}
-
-// Info describes a check, or nothing if that is not in use.
-func (s *Set) Info(id check.ID) check.Info {
-	if enabled, ok := s.Checks[id]; ok {
-		return enabled.Info()
-	}
-	return check.Info{}
-}
-
-// Kinds returns every kind that must be read for a check, in a stable order.
-func (s *Set) Kinds(info check.Info) []cluster.Kind {
-	kinds := slices.Clone(info.Witnesses)
-	for _, p := range s.Policies {
-		kinds = append(kinds, p.Targets(info)...)
-	}
-	slices.SortFunc(kinds, func(a, b cluster.Kind) int { return cmp.Compare(a.String(), b.String()) })
-	return slices.Compact(kinds)
-}
-
-// Readers returns, for every kind that must be read, the checks that read it, in a stable order.
-func (s *Set) Readers() map[cluster.Kind][]Enabled {
-	readers := map[cluster.Kind][]Enabled{}
-	byName := func(a, b check.ID) int { return cmp.Compare(a.String(), b.String()) }
-	for _, id := range slices.SortedFunc(maps.Keys(s.Checks), byName) {
-		for _, kind := range s.Kinds(s.Checks[id].Info()) {
-			readers[kind] = append(readers[kind], s.Checks[id])
-		}
-	}
-	return readers
 }

@@ -36,7 +36,7 @@ type History struct {
 
 // Coverage says which policies care about a subject.
 type Coverage struct {
-	// Policies have a rule that covers it.
+	// Policies have a rule that covers it. They are in the order of their names.
 	Policies []string
 	// Due says that such a rule's after has passed.
 	Due bool
@@ -65,7 +65,7 @@ func (r rule) covers(subject Subject) bool {
 // Cover finds the policies that cover a subject.
 func (s *Set) Cover(subject Subject, now time.Time) Coverage {
 	var coverage Coverage
-	for _, p := range s.Policies {
+	for _, p := range s.asking[subject.Check] {
 		for _, r := range p.rules {
 			if p.Invalid != nil || !r.covers(subject) {
 				continue
@@ -86,7 +86,7 @@ func (s *Set) Cover(subject Subject, now time.Time) Coverage {
 // policies the first by name that allows the repair now. A Never rule beats them all, at once.
 func (s *Set) Decide(subject Subject, history History, now time.Time) Verdict {
 	var best offer
-	for _, p := range s.Policies {
+	for _, p := range s.asking[subject.Check] {
 		for _, r := range p.rules {
 			switch {
 			case !r.covers(subject):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +45,9 @@ func (s Evict) send(ctx context.Context, e *Executor, dryRun bool) error {
 	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
 		return refused("a PodDisruptionBudget forbids the eviction of %s: %s; its owner can loosen it, or add a replica",
 			s.Pod.Name, text.Quote(cause.Message))
+	}
+	if apierrors.IsInternalError(err) && strings.Contains(err.Error(), "more than one PodDisruptionBudget") {
+		return refused("two PodDisruptionBudgets select %s, so the Eviction API refuses it; their owners must make the selectors disjoint", s.Pod.Name)
 	}
 	return err
 }

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/text"
-	"github.com/unjam/unjam/internal/watch"
 )
 
 // Migrate rewrites every object of a CRD in its storage version, and then takes the others off status.storedVersions.
@@ -45,38 +42,6 @@ func (s Migrate) run(ctx context.Context, e *Executor, progress func(v1alpha1.Pr
 	defer stop()
 	migrator := migrate.Migrator{Client: e.Client, Clock: e.Clock, Budget: e.Budget, Guard: guard, Progress: progress, Save: s.Save}
 	return explainMigration(migrator.Run(ctx, &s.CRD))
-}
-
-// watchHolds returns a CheckHolds for many objects, which follows the Namespaces where that would read two for each.
-func (e *Executor) watchHolds(ctx context.Context) (guard func(context.Context, *cluster.Meta) error, stop func()) {
-	var current atomic.Bool
-	holds := &watch.Mirror[Stop]{
-		Client:  e.Client,
-		Query:   cluster.Query{Kind: cluster.Namespace, MetadataOnly: true},
-		Note:    func(namespace cluster.Object) *Stop { return HoldOn(&namespace.Meta) },
-		OnState: func(err error) { current.Store(err == nil) },
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() { holds.Run(ctx) })
-
-	guard = func(ctx context.Context, object *cluster.Meta) error {
-		// A write to the CRD is rare and is the one that matters, so it does not rely on a watch, which can trail.
-		if !current.Load() || object.Ref().Kind == cluster.CRD {
-			return e.CheckHolds(ctx, object)
-		}
-		namespace := func(name string) *Stop { return holds.Get(cluster.Ref{Kind: cluster.Namespace, Name: name}) }
-		for _, hold := range []*Stop{HoldOn(object), namespace(object.Namespace), namespace(e.Home)} {
-			if hold != nil {
-				return hold
-			}
-		}
-		return nil
-	}
-	return guard, func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 // explainMigration turns a migration's errors into the executor's.

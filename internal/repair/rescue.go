@@ -2,7 +2,6 @@ package repair
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/unjam/unjam/api/v1alpha1"
@@ -29,8 +28,7 @@ func (s Rescue) Show() v1alpha1.Step {
 
 // identity does not change with the rescue's own writes, so that an interrupted one resumes as the same plan.
 func (s Rescue) identity() string {
-	spec, _ := json.Marshal(s.CRD.OwnSpec()) // An API type always encodes.
-	return text.Digest("rescue", s.CRD.UID, string(spec), s.Save != nil)
+	return text.Digest("rescue", s.CRD.UID, s.CRD.OwnSpec(), s.Save != nil)
 }
 
 func (s Rescue) rehearse(ctx context.Context, e *Executor) error {

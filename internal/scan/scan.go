@@ -11,14 +11,15 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/clock"
 
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/policy"
 )
 
-// workers is how many requests a scan has in flight.
-const workers = 16
+// Workers is how many requests a scan has in flight.
+const Workers = 16
 
 // Scanner says where to look, and for what.
 type Scanner struct {
@@ -49,6 +50,8 @@ type BlindSpot struct {
 
 // Run lists each kind once, for all the checks that read it, and then diagnoses the suspects.
 func (s Scanner) Run(ctx context.Context) (Report, error) {
+	// A scan is one look, so whatever it has read is recent enough for all of it.
+	ctx = cluster.NewShared(clock.RealClock{}, time.Hour).Offer(ctx, func(cluster.Ref) time.Time { return time.Time{} })
 	witnesses, blind := s.findSuspects(ctx)
 	report := Report{Blind: blind}
 	failures := map[check.Case]error{}
@@ -64,7 +67,7 @@ func (s Scanner) Run(ctx context.Context) (Report, error) {
 		}
 	})
 	slices.SortFunc(report.Jams, func(a, b Jam) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.String(), b.String()))
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.Compare(b.Case))
 	})
 	chains := check.Chains{}
 	for _, jam := range report.Jams {
@@ -85,7 +88,7 @@ func (s Scanner) Run(ctx context.Context) (Report, error) {
 
 func each[T any](items iter.Seq[T], do func(T)) {
 	var group errgroup.Group
-	group.SetLimit(workers)
+	group.SetLimit(Workers)
 	for item := range items {
 		group.Go(func() error { do(item); return nil })
 	}
@@ -145,7 +148,7 @@ func (s Scanner) relevant(kind cluster.Kind, readers []policy.Enabled) (checks [
 }
 
 func (s Scanner) wants(c check.Case) bool {
-	return s.Rules.MayCover(c) && (s.Only == nil || slices.Contains(s.Only, c.Target))
+	return len(s.Rules.MayCover(c)) > 0 && (s.Only == nil || slices.Contains(s.Only, c.Target))
 }
 
 func (s Scanner) diagnose(ctx context.Context, c check.Case, witnesses []cluster.Ref) (*Jam, error) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -81,8 +82,8 @@ func (w *walker) note(src source, err error) {
 	}
 }
 
-func (s source) member(name string) source {
-	return source{name: s.name + "/" + strings.TrimPrefix(name, "./"), depth: s.depth + 1}
+func (s source) member(name string, written time.Time) source {
+	return source{name: s.name + "/" + strings.TrimPrefix(name, "./"), depth: s.depth + 1, written: written}
 }
 
 func (w *walker) readTar(src source, in io.Reader) error {
@@ -97,7 +98,7 @@ func (w *walker) readTar(src source, in io.Reader) error {
 		if err != nil {
 			return err
 		}
-		member := src.member(header.Name)
+		member := src.member(header.Name, header.ModTime)
 		if header.Typeflag != tar.TypeReg || isPassedOver(member.name) {
 			continue
 		}
@@ -128,7 +129,7 @@ func (w *walker) readZip(src source, in io.ReaderAt, size int64) error {
 	}
 	for _, file := range archive.File {
 		// Windows PowerShell's Compress-Archive separates folders with backslashes.
-		member := src.member(strings.ReplaceAll(file.Name, `\`, "/"))
+		member := src.member(strings.ReplaceAll(file.Name, `\`, "/"), file.Modified)
 		if file.Mode().IsRegular() && !isPassedOver(member.name) && w.ctx.Err() == nil {
 			w.note(member, w.readZipped(member, file))
 		}

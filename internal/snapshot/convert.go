@@ -3,9 +3,12 @@ package snapshot
 import (
 	"bytes"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 )
 
@@ -17,13 +20,10 @@ type syntaxError struct {
 
 func (*syntaxError) Error() string { return "it is not valid YAML" }
 
-// toJSON converts one YAML document as kubectl does. It may build the result in spare.
-func toJSON(spare, document []byte) ([]byte, error) {
+// toJSON converts one YAML document as kubectl does.
+func toJSON(document []byte) ([]byte, error) {
 	if len(document) > maxObject {
 		return nil, errTooLarge
-	}
-	if converted, ok := appendBlockYAML(spare, document); ok {
-		return converted, nil
 	}
 	if aliasesExplode(document) {
 		return nil, errAliases
@@ -35,6 +35,18 @@ func toJSON(spare, document []byte) ([]byte, error) {
 		return nil, &syntaxError{linesIn: line - 1}
 	}
 	return converted, nil
+}
+
+// definesAnchor asks the parser, since text that looks like an anchor is common within the strings of a ConfigMap.
+func definesAnchor(document []byte) bool {
+	var root yamlv3.Node
+	return len(document) <= maxObject && likeAnchor.Match(document) && yamlv3.Unmarshal(document, &root) == nil && hasAnchor(&root)
+}
+
+var likeAnchor = regexp.MustCompile(`&[\w-]+\s`)
+
+func hasAnchor(node *yamlv3.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }
 
 // aliasesExplode looks before JSON spells every alias out. The parser limits how many values aliases may add, but

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,6 +20,8 @@ type NotDumpedError struct {
 	Kind cluster.Kind
 	// Namespace and Version are set where the dump has the kind, but only in others.
 	Namespace, Version string
+	// Elsewhere says that the dump has the kind, but may have passed over some namespaces.
+	Elsewhere bool
 }
 
 func (e *NotDumpedError) Error() string {
@@ -28,6 +31,9 @@ func (e *NotDumpedError) Error() string {
 	}
 	if e.Namespace != "" {
 		message += " from namespace " + e.Namespace
+	}
+	if e.Elsewhere {
+		message += " from the namespaces that it did not collect"
 	}
 	return message
 }
@@ -48,6 +54,13 @@ type coverage struct {
 	// the files that have only that kind. It holds "" if one of those has no namespace, as an empty list has none.
 	namespaces map[cluster.Kind][]sets.Set[string]
 
+	// selective are the kinds that a tool has collected from some namespaces, and visited are those.
+	selective sets.Set[cluster.Kind]
+	visited   sets.Set[string]
+	// written is the time of the newest file, and latest the newest that an object shows. undated says that a file has none.
+	written, latest time.Time
+	undated         bool
+
 	// served are the kinds and groups that the cluster is known to serve. The flags say which lists are whole.
 	served                       sets.Set[cluster.Kind]
 	groups                       sets.Set[string]
@@ -55,13 +68,20 @@ type coverage struct {
 }
 
 func newCoverage() *coverage {
-	return &coverage{namespaces: map[cluster.Kind][]sets.Set[string]{}, served: sets.New[cluster.Kind](), groups: sets.New[string]()}
+	return &coverage{
+		namespaces: map[cluster.Kind][]sets.Set[string]{}, selective: sets.New[cluster.Kind](), visited: sets.New[string](),
+		served: sets.New[cluster.Kind](), groups: sets.New[string](),
+	}
 }
 
 // add notes a file. If none of its objects has a namespace, it is taken to be about the one that its path gives.
-func (c *coverage) add(file extent, pathNamespace string) {
-	if len(file.namespaces) == 0 && (pathNamespace != "" || len(file.kinds) == 1) {
-		file.namespaces.Insert(pathNamespace)
+func (c *coverage) add(file extent, at layout) {
+	if len(file.namespaces) == 0 && (at.namespace != "" || len(file.kinds) == 1) {
+		file.namespaces.Insert(at.namespace)
+	}
+	if at.selective && len(file.kinds) > 0 {
+		c.selective.Insert(file.kinds.UnsortedList()...)
+		c.visited.Insert(at.namespace)
 	}
 	for kind := range file.kinds {
 		if c.namespaces[kind] == nil {
@@ -73,6 +93,13 @@ func (c *coverage) add(file extent, pathNamespace string) {
 			c.namespaces[kind] = append(c.namespaces[kind], file.namespaces)
 		}
 	}
+}
+
+// date notes an object, and when its file was written.
+func (c *coverage) date(written time.Time, object *cluster.Meta) {
+	c.undated = c.undated || written.IsZero()
+	c.written = slices.MaxFunc([]time.Time{c.written, written}, time.Time.Compare)
+	c.latest = slices.MaxFunc([]time.Time{c.latest, object.CreationTimestamp.Time, object.LastWriter().Time}, time.Time.Compare)
 }
 
 // discover notes one part of the answer to API discovery.
@@ -87,16 +114,9 @@ func (c *coverage) discover(list metav1.APIResourceList) {
 func (c *coverage) learn(object cluster.Object) {
 	switch object.Ref().Kind {
 	case cluster.CRD:
-		var crd struct {
-			Spec struct {
-				Group string `json:"group"`
-				Names struct {
-					Kind string `json:"kind"`
-				} `json:"names"`
-			} `json:"spec"`
-		}
+		var crd cluster.Definition
 		_ = cluster.Unmarshal(object.Raw, &crd) // The check that reads a malformed CRD says so.
-		c.served.Insert(cluster.Kind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
+		c.served.Insert(crd.Defines())
 	case apiService:
 		// Every group has an APIService named VERSION.GROUP. Nobody dumps the core group's except by dumping all,
 		// as must-gather does.

@@ -63,7 +63,7 @@ func (w *walker) readText(src source, in io.Reader) error {
 		return nil
 	}
 	f := &file{walker: w, source: src, label: src.String(), layout: layoutOf(src.name), extent: newExtent()}
-	defer w.coverage.add(f.extent, f.layout.namespace)
+	defer w.coverage.add(f.extent, f.layout)
 	if startsAsJSON.Match(head) && !bytes.Contains(head, []byte("\n---")) {
 		return f.readJSON(content, manifestKey.Match(head))
 	}
@@ -75,6 +75,7 @@ func (f *file) emit(object cluster.Object) {
 		return
 	}
 	f.walker.found = true
+	f.walker.coverage.date(f.source.written, &object.Meta)
 	f.extent.kinds.Insert(object.Ref().Kind)
 	if object.Namespace != "" {
 		f.extent.namespaces.Insert(object.Namespace)

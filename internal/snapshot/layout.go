@@ -13,6 +13,8 @@ type layout struct {
 	listed metav1.TypeMeta
 	// namespace is where the file's list was taken, which an empty list does not show.
 	namespace string
+	// selective marks the work of a tool that collects only some namespaces unless it is told otherwise.
+	selective bool
 	// discovery marks the list of everything that the cluster serves.
 	discovery bool
 }
@@ -30,7 +32,7 @@ var (
 	// An audit log is JSON with a kind, and the largest thing in a must-gather.
 	logName = regexp.MustCompile(`(?:\.log(?:[.-][0-9][^/]*)?|/logs\.txt)(?:\.gz)?$`)
 	// The Insights archive in a must-gather holds anonymised copies, which must not stand in for the originals.
-	insightsName = regexp.MustCompile(`/insights-data/[^/]+\.tar\.gz$`)
+	insightsName = regexp.MustCompile(`(?:^|/)insights-data/.+\.tar\.gz$`)
 )
 
 // bundleKinds maps the names in a support bundle to types. Older bundles hold bare arrays of untyped objects.
@@ -59,7 +61,7 @@ func layoutOf(name string) layout {
 	}
 	for _, pattern := range []*regexp.Regexp{inspectedFile, clusterInfoFile} {
 		if match := pattern.FindStringSubmatch(name); match != nil {
-			return layout{namespace: match[1]}
+			return layout{namespace: match[1], selective: true}
 		}
 	}
 	return layout{}

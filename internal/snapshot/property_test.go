@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/testbed/property"
@@ -105,30 +104,4 @@ var _ = Describe("Properties", func() {
 		g.Expect(winners(copies)).To(ConsistOf(HaveField("ResourceVersion", strconv.Itoa(newest))))
 		g.Expect(winners(rapid.Permutation(copies).Draw(t, "order"))).To(Equal(winners(copies)))
 	}))
-
-	It("the quick YAML reader agrees with the full one wherever it answers", property.Holds(func(t *rapid.T, g Gomega) {
-		for range 20 {
-			document := asYAML(object{"spec": anyValue(3).Draw(t, "spec")})
-			at := rapid.IntRange(0, len(document)).Draw(t, "at")
-			for _, text := range []string{document, document[:at] + awkwardText.Draw(t, "typo") + document[at:]} {
-				if quick, ok := appendBlockYAML(nil, []byte(text)); ok {
-					g.Expect(yaml.YAMLToJSON([]byte(text))).To(MatchJSON(quick), text)
-				}
-			}
-		}
-	}))
-
-	It("the quick YAML reader answers for what kubectl prints", func() {
-		long := strings.Repeat("the quick brown fox ", 12)
-		content := object{
-			"fieldsV1": object{".": object{}, `k:{"uid":"1"}`: object{"f:name": object{}}},
-			"args":     []any{"--v=2", "-c", "100m", "10.0.0.1", "0b1f2c3d-0000-4000-8000-000000000000", 8080, true, nil, []any{}, []any{"nested"}},
-			"quoted":   []any{"true", "1", "", "2026-01-02T03:04:05Z", "it's: " + long, "tab\tand \n" + long + " " + long},
-			"folded":   long + "ends",
-			"literal":  []any{"line\n\n\tindented\n", "no\nfinal newline", "two\n\n", " leading\nspace", "\nleading newline"},
-		}
-		quick, ok := appendBlockYAML(nil, []byte(asYAML(content)))
-		Expect(ok).To(BeTrue())
-		Expect(quick).To(MatchJSON(asJSON(content)))
-	})
 })

@@ -8,8 +8,8 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"runtime/debug"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,14 +18,8 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-const (
-	// backlog is how many objects reading may be ahead of storing, which runs beside it.
-	backlog = 16
-	// By default the heap may grow to twice what is live. From manyObjects on, that is a lot of memory, while collecting
-	// more often costs little, since nearly all of it is free of pointers.
-	manyObjects    = 100_000
-	tightGCPercent = 20
-)
+// backlog is how many objects reading may be ahead of storing, which runs beside it.
+const backlog = 16
 
 // Snapshot is a cluster.Reader over dumps. It is safe for concurrent use.
 //
@@ -43,7 +37,6 @@ type Snapshot struct {
 var _ cluster.Reader = (*Snapshot)(nil)
 
 // Open reads the dumps at the given paths, as Walk does. Of several copies of an object it keeps the newest.
-// A large dump makes it tighten the garbage collector, for the whole process.
 func Open(ctx context.Context, paths []string, stdin io.Reader) (*Snapshot, error) {
 	s := &Snapshot{
 		labels:   labelTable{ids: map[packedLabels]labelsID{}},
@@ -56,12 +49,8 @@ func Open(ctx context.Context, paths []string, stdin io.Reader) (*Snapshot, erro
 		defer close(objects)
 		err = s.read(ctx, paths, stdin, objects)
 	}()
-	count := 0
 	for object := range objects {
 		s.add(object)
-		if count++; count == manyObjects {
-			debug.SetGCPercent(tightGCPercent)
-		}
 	}
 	s.labels.ids = nil
 	if err != nil {
@@ -145,8 +134,24 @@ func (s *Snapshot) List(ctx context.Context, query cluster.Query) iter.Seq2[clus
 				}
 			}
 		}
+		// Whoever asks for the pods of a node needs all of them.
+		if query.Namespace == "" && query.Fields != nil && s.coverage.selective.Has(query.Kind) {
+			yield(cluster.Object{}, &NotDumpedError{Kind: query.Kind, Elsewhere: true})
+		}
 	}
 }
+
+// Taken returns a time by which the dump had been taken, so that what was only under way then does not count as stuck
+// since. It returns now where the files have no time, or one before that of their own objects.
+func (s *Snapshot) Taken(now time.Time) time.Time {
+	if c := s.coverage; !c.undated && !c.latest.IsZero() && !c.written.Before(c.latest) && c.written.Before(now) {
+		return c.written
+	}
+	return now
+}
+
+// Namespaces returns how many a must-gather or a cluster-info dump has collected, or 0 for any other dump.
+func (s *Snapshot) Namespaces() int { return len(s.coverage.visited) }
 
 func (s *Snapshot) shelvesOf(kind cluster.Kind, namespace string) []*shelf {
 	byNamespace, namespaces := s.shelves[kind], []string{namespace}

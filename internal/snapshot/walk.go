@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
@@ -49,6 +50,8 @@ type source struct {
 	named bool
 	// depth counts the archives around the file.
 	depth int
+	// written is zero for a pipe.
+	written time.Time
 }
 
 func (s source) String() string {
@@ -120,6 +123,9 @@ func (w *walker) readFile(src source) error {
 		return err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		src.written = info.ModTime()
+	}
 	w.readStored(src, file)
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 )
 
 var (
-	anchor  = regexp.MustCompile(`(?m)^ *(?:- +)*(?:[\w./-]+: +)?&[\w-]+(?: |$)`)
 	typeKey = regexp.MustCompile(`(?m)^apiVersion:`)
 	kindKey = regexp.MustCompile(`(?m)^kind:`)
 )
@@ -17,10 +16,9 @@ var (
 // yamlStream cuts YAML into documents, and lists into items, by indentation alone. A YAML parser wants a whole
 // document, and takes some fifty times its size in memory; and after a syntax error it cannot go on.
 type yamlStream struct {
-	file *file
-	line int
-	// converted is reused for the JSON of each piece.
-	converted []byte
+	file  *file
+	line  int
+	batch batch
 
 	document       *document
 	envelope, item piece
@@ -49,6 +47,7 @@ func (p *piece) add(line []byte, number int) {
 
 func (f *file) readYAML(in *bufio.Reader) error {
 	s := &yamlStream{file: f, document: f.newDocument()}
+	defer s.batch.flush()
 	var line []byte
 	for {
 		part, err := in.ReadSlice('\n')
@@ -115,8 +114,8 @@ func (s *yamlStream) addToEnvelope(line []byte, indent int) {
 	if s.firstKey == nil {
 		s.firstKey = append([]byte{}, line[:bytes.IndexByte(line, ':')+1]...)
 	}
-	if string(bytes.TrimRight(line, " ")) == "items:" && !anchor.Match(s.envelope.text) {
-		opening, _ := toJSON(nil, s.envelope.text) // Damage is named when the whole envelope is read.
+	if string(bytes.TrimRight(line, " ")) == "items:" && !definesAnchor(s.envelope.text) {
+		opening, _ := toJSON(s.envelope.text) // Damage is named when the whole envelope is read.
 		s.inItems = s.document.expectItems(opening)
 	}
 	s.envelope.add(line, s.line)
@@ -132,20 +131,16 @@ func (s *yamlStream) startItem(line []byte, dashAt int) {
 }
 
 func (s *yamlStream) endItem() {
-	item := s.item
-	if len(item.text) == 0 {
-		return
-	}
-	s.item.text = item.text[:0]
-	if array, ok := appendBlockYAML(s.converted[:0], item.text); ok && len(item.text) <= maxObject {
-		s.converted = array
-		s.document.item(item.at, array[1:len(array)-1])
-	} else if bytes.ContainsRune(item.text, '&') && anchor.Match(item.text) {
+	item, d := s.item, s.document
+	s.item.text = nil
+	switch {
+	case len(item.text) == 0:
+	case definesAnchor(item.text):
 		// Later items may refer to this one, so from here on the list is parsed as a whole.
 		s.inItems = false
 		s.envelope.add(bytes.TrimSuffix(item.text, []byte("\n")), item.at.line)
-	} else if array, ok := s.convert(item); ok {
-		s.document.item(item.at, array[1:len(array)-1])
+	default:
+		s.convert(item, func(array []byte) { d.item(item.at, array[1:len(array)-1]) })
 	}
 }
 
@@ -155,32 +150,35 @@ func (s *yamlStream) endDocument() {
 		s.item.text = s.item.text[:0]
 	}
 	s.endItem()
+	d, at, isArray := s.document, s.envelope.at, s.isArray
 	if len(s.envelope.text) > 0 {
-		if raw, ok := s.convert(s.envelope); ok && raw[0] == '[' {
-			s.document.items(s.envelope.at, raw)
-		} else if ok {
-			s.document.end(s.envelope.at, raw)
-		}
+		s.convert(s.envelope, func(raw []byte) {
+			if raw[0] == '[' {
+				d.items(at, raw)
+			} else {
+				d.end(at, raw)
+			}
+		})
 	}
-	if s.isArray {
-		s.document.endArray()
+	if isArray {
+		s.batch.flush()
+		d.endArray()
 	}
-	s.document, s.envelope.text = s.file.newDocument(), s.envelope.text[:0]
+	s.document, s.envelope.text = s.file.newDocument(), nil
 	s.firstKey, s.isArray, s.inItems = nil, false, false
 }
 
-func (s *yamlStream) convert(p piece) ([]byte, bool) {
-	raw, err := toJSON(s.converted[:0], p.text)
-	if err == nil {
-		s.converted = raw
-		return raw, true
-	}
-	if manifestKey.Match(p.text[:min(len(p.text), headSize)]) {
-		// An envelope has lost the lines of its items, so only an item's or a plain document's numbers are true.
-		if syntax, ok := errors.AsType[*syntaxError](err); ok && !bytes.Contains(p.text, []byte("\nitems:")) {
-			p.at.line += syntax.linesIn
+// convert has use called with a piece's JSON, after it has been for all earlier pieces.
+func (s *yamlStream) convert(p piece, use func(raw []byte)) {
+	s.batch.add(p.text, func(raw []byte, err error) {
+		if err == nil {
+			use(raw)
+		} else if manifestKey.Match(p.text[:min(len(p.text), headSize)]) {
+			// An envelope has lost the lines of its items, so only an item's or a plain document's numbers are true.
+			if syntax, ok := errors.AsType[*syntaxError](err); ok && !bytes.Contains(p.text, []byte("\nitems:")) {
+				p.at.line += syntax.linesIn
+			}
+			s.file.damage(p.at, err)
 		}
-		s.file.damage(p.at, err)
-	}
-	return nil, false
+	})
 }

@@ -93,6 +93,12 @@ var _ = Describe("fix", func() {
 			policy("Never")
 			Expect(fix(ctx, "--yes")).To(exitWith(1, "Never rule of the policy mine"))
 
+			By("making no repair for someone who could patch, but cannot see the brakes")
+			Must(bed.Kubectl(ctx, "create", "clusterrole", "patcher", "--verb=get,list,patch", "--resource=namespaces,packageinstalls,apps.kappctrl.k14s.io"))
+			Must(bed.Kubectl(ctx, "create", "clusterrolebinding", "patcher", "--clusterrole=patcher", "--user=patcher"))
+			Eventually(func() result { return fix(ctx, "--yes", "--as", "patcher") }).Should(exitWith(1, "a Never rule may forbid", "unjam-viewer"))
+			expectPaused()
+
 			policy("Approve")
 			DeferCleanup(Must(bed.StartOperator(ctx)).Stop)
 			const approve = "unjam approve $(kubectl get jams -o name)"

@@ -39,6 +39,20 @@ var _ = Describe("preflight", func() {
 		Expect(unjam(ctx, "preflight", "-f", settings)).To(exitWith(0, "compared 0 CRDs", "--include-crds", "do not touch"))
 	})
 
+	It("counts a dead webhook that the manifests would meet", func(ctx context.Context) {
+		Expect(bed.Apply(ctx, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: gadgets}, webhooks: [{
+  name: gadgets.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: default, name: gone}},
+  rules: [{operations: [CREATE], apiGroups: [nothing.example.com], apiVersions: [v1], resources: [gadgets]}]}]}`)).To(Succeed())
+		DeferCleanup(func(ctx context.Context) {
+			Must(bed.Kubectl(ctx, "delete", "validatingwebhookconfiguration", "gadgets"))
+		})
+		manifest := func(kind string) string {
+			return TempFile("manifest.yaml", "{apiVersion: nothing.example.com/v1, kind: "+kind+", metadata: {name: one}}")
+		}
+		Expect(unjam(ctx, "preflight", "-f", manifest("Gadget"))).To(exitWith(1, "Service default/gone does not exist", "held up by 1 jam"))
+		Expect(unjam(ctx, "preflight", "-f", manifest("Gizmo"))).To(exitWith(0, "do not touch"))
+	})
+
 	It("does not pass what it cannot see into, or cannot read", func(ctx context.Context) {
 		release := TempFile("release.yaml", "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: podinfo}}")
 		Expect(unjam(ctx, "preflight", "-f", release)).To(exitWith(2, "NOT SEEN what HelmRelease default/podinfo installs"))

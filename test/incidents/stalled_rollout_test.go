@@ -103,6 +103,10 @@ var _ = Describe("A stalled rollout", func() {
 		Entry("fits on no node", incident.NoObstacle, func(pod *corev1.PodSpec) {
 			pod.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1000")}
 		}, "Insufficient cpu"),
+		Entry("fits on no node, which the scheduler hides behind a host port", incident.HostPort, func(pod *corev1.PodSpec) {
+			pod.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1000")}
+			pod.NodeSelector = map[string]string{corev1.LabelHostname: testbed.NodeA}
+		}, "free ports"),
 		Entry("is unready for no reason that shows", incident.NoObstacle, image(kubelet.UnreadyImage), "ready"),
 	)
 
@@ -158,6 +162,11 @@ var _ = Describe("A stalled rollout", func() {
 		bed.CreatePolicy(ctx, auto(check, name))
 
 		Eventually(bed.JamOf(check, deployment)).Should(And(Be(v1alpha1.ReasonRefused), mention(budget.Name)))
+
+		By("adding a second budget, with which the API server answers 500")
+		second := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "second"}, Spec: budget.Spec}
+		Expect(bed.Client.Create(ctx, second)).To(Succeed())
+		Eventually(bed.JamOf(check, deployment)).Should(Be(v1alpha1.ReasonRefused, "two PodDisruptionBudgets"))
 		Consistently(komega.Object(old)).Should(HaveField("DeletionTimestamp", BeNil()))
 	})
 

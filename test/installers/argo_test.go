@@ -2,6 +2,7 @@ package installers
 
 import (
 	"context"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -13,10 +14,11 @@ import (
 var _ = Describe("An Application whose automated sync has failed", func() {
 	var application object
 	BeforeEach(func(ctx context.Context) {
+		create(ctx, `{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: default}, spec: {}}`)
 		application = create(ctx, `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: web},
  spec: {destination: {server: "https://kubernetes.default.svc"}, source: {path: web}, syncPolicy: {automated: {}, syncOptions: [ServerSideApply=true]}},
  status: {sync: {status: OutOfSync, revision: abc, comparedTo: {source: {path: web}}},
-  operationState: {phase: Failed, startedAt: "2026-01-01T00:00:00Z", message: %q,
+  operationState: {phase: Failed, startedAt: "2026-01-01T00:00:00Z", message: %q, retryCount: 5, syncResult: {source: {path: web}},
    operation: {initiatedBy: {automated: true}, retry: {limit: 5}, sync: {revision: abc, prune: true, source: {path: web}}}}}}`, deadWebhook)
 	})
 
@@ -27,6 +29,7 @@ var _ = Describe("An Application whose automated sync has failed", func() {
 			"initiatedBy": map[string]any{"automated": true, "username": "unjam"},
 			"sync":        map[string]any{"revision": "abc", "syncOptions": []any{"ServerSideApply=true"}},
 		}))
+		Expect(fieldOf(application, "status", "operationState")()).To(BeNil(), "Argo CD would merge the next sync's state into it")
 		Eventually(jam).Should(Be(v1alpha1.ReasonRepairing, "yet to start"))
 
 		change(ctx, application, `status: {operationState: {phase: Running, startedAt: "2026-01-02T00:00:00Z", message: null}}`)
@@ -37,7 +40,7 @@ var _ = Describe("An Application whose automated sync has failed", func() {
 
 	It("can be synced with unjam's token to nothing but what failed", func(ctx context.Context) {
 		sync := func(fields string) string {
-			return "operation: {initiatedBy: {automated: true}, sync: {syncOptions: [ServerSideApply=true], " + fields + "}}"
+			return "{status: {operationState: null}, operation: {initiatedBy: {automated: true}, sync: {syncOptions: [ServerSideApply=true], " + fields + "}}}"
 		}
 		expectOnly(ctx, application, sync("revision: abc"),
 			sync("revision: def"),
@@ -45,8 +48,10 @@ var _ = Describe("An Application whose automated sync has failed", func() {
 			sync("revision: abc, manifests: [anything]"),
 			sync("revision: abc, source: {path: other}"),
 			sync("revision: abc, syncStrategy: {apply: {force: true}}"),
-			"operation: {initiatedBy: {automated: true}, sync: {revision: abc, syncOptions: [Replace=true]}}",
-			"operation: {sync: {revision: abc, syncOptions: [ServerSideApply=true]}}",
+			strings.Replace(sync("revision: abc"), "ServerSideApply", "Replace", 1),
+			strings.Replace(sync("revision: abc"), "automated: true", "username: kim", 1),
+			strings.Replace(sync("revision: abc"), "operationState: null", "operationState: null, sync: {status: Synced}", 1),
+			"status: {operationState: null}",
 			"status: {operationState: {operation: {sync: {revision: def}}}}",
 		)
 		change(ctx, application, "spec: {syncPolicy: {automated: null}}")

@@ -127,6 +127,27 @@ var _ = Describe("With unjam's token", func() {
 	})
 })
 
+var _ = It("The guard holds for an install that kustomize has renamed, and not for an administrator of such a name", func(ctx context.Context) {
+	bed.NeedGuard()
+	Expect(bed.Kubectl(ctx, "kustomize", "test/safety/testdata/renamed")).To(ContainSubstring("policyName: team-unjam-repairs"))
+	paused := Must(stage.PausedPackage(ctx, namespace, namespace))
+	patchAs := func(account string, roles ...string) func(patch string) error {
+		for _, role := range roles {
+			Must(bed.Kubectl(ctx, "create", "clusterrolebinding", account+"-"+role, "--clusterrole", role, "--serviceaccount", namespace+":"+account))
+		}
+		return func(patch string) error {
+			_, err := bed.Kubectl(ctx, "--as", "system:serviceaccount:"+namespace+":"+account, "-n", namespace,
+				"patch", "packageinstall", paused.Name, "--dry-run=server", "--type=merge", "-p", patch)
+			return err
+		}
+	}
+	const escalation = `{"spec":{"serviceAccountName":"cluster-admin"}}`
+	renamed := patchAs("team-unjam", "unjam", "unjam-repairs")
+	ExpectDenied(renamed, escalation)
+	Expect(renamed(`{"spec":{"paused":null}}`)).To(Succeed())
+	Eventually(patchAs("unjam-installer", "cluster-admin")).WithArguments(escalation).Should(Succeed())
+})
+
 var _ = DescribeTable("Rights",
 	func(ctx context.Context, role, question string, want types.GomegaMatcher) {
 		user := testbed.OperatorUser

@@ -32,6 +32,9 @@ const (
 	installedBefore = "status.installedCSV"
 )
 
+// maxJobs keeps a plan short enough to read.
+const maxJobs = 12
+
 // Check is BundleUnpackFailed.
 type Check struct{}
 
@@ -52,11 +55,9 @@ func (Check) Info() check.Info {
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 	if object.Ref().Kind == jobKind {
-		j, err := cluster.Decode[job](object)
-		if err != nil || j.bundle() == "" || j.failure() == nil {
-			return nil, err
-		}
-	} else if s, err := readSubscription(object); err != nil || !s.waits {
+		return check.SuspectIf(object, func(j *job) bool { return j.bundle() != "" && j.failure() != nil })
+	}
+	if s, err := readSubscription(object); err != nil || !s.waits {
 		return nil, err
 	}
 	return []cluster.Ref{object.Ref()}, nil
@@ -72,7 +73,7 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if i < 0 {
 		return nil, err
 	}
-	failed, err := waiting[i].failedJobs(ctx, reader)
+	failed, err := waiting[i].failedJobs(ctx, reader, waiting)
 	if len(failed) == 0 {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func diagnoseJob(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*
 		return nil, err
 	}
 	waiting, err := waitingSubscriptions(ctx, reader, "")
-	if err != nil || slices.ContainsFunc(waiting, func(s *subscription) bool { return failed[i].from(s.catalog()) }) {
+	if err != nil || failed[i].awaitedBy(waiting) {
 		return nil, err
 	}
 	finding := describe(slices.DeleteFunc(slices.Clone(failed), func(f failedJob) bool { return f.bundle() != failed[i].bundle() }))
@@ -106,15 +107,18 @@ func diagnoseJob(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*
 func describe(failed []failedJob) *check.Finding {
 	finding := &check.Finding{}
 	var bundles []string
-	for _, f := range failed {
+	if len(failed) > maxJobs {
+		finding.Evidence = []string{fmt.Sprintf("%d Jobs have failed, and one repair takes the first %d", len(failed), maxJobs)}
+	}
+	for _, f := range failed[:min(len(failed), maxJobs)] {
 		if at := f.failure().LastTransitionTime.Time; at.After(finding.Since) {
 			finding.Since = at
 		}
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s, which unpacks %s, failed with the reason %s", f.Ref(), f.image(), f.failure().Reason))
-		step := repair.Delete{Object: f.Meta, Description: fmt.Sprintf("Delete the failed %s and its ConfigMap, so that OLM unpacks the bundle again", f.Ref())}
+		step := repair.Delete{Object: f.Meta, Description: fmt.Sprintf("Delete the failed %s, and its ConfigMap if that is empty, so that OLM unpacks the bundle again", f.Ref())}
 		// The ConfigMap goes first. Otherwise OLM could start a new Job in between, which would go with it.
 		if !slices.Contains(bundles, f.bundle()) {
-			bundles, step.Owner = append(bundles, f.bundle()), f.configMap
+			bundles, step.Owner = append(bundles, f.bundle()), f.emptyConfigMap()
 		}
 		finding.Plan.Steps = append(finding.Plan.Steps, step)
 	}

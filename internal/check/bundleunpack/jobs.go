@@ -1,14 +1,17 @@
 package bundleunpack
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 )
 
@@ -17,7 +20,7 @@ const BundlePattern = `^[0-9a-f]{63}$`
 
 var (
 	jobKind       = cluster.Kind{Group: batchv1.GroupName, Kind: "Job"}
-	catalogSource = cluster.Kind{Group: "operators.coreos.com", Kind: "CatalogSource"}
+	catalogSource = cluster.Kind{Group: installer.Subscription.Group, Kind: "CatalogSource"}
 	bundleName    = regexp.MustCompile(BundlePattern)
 )
 
@@ -87,6 +90,14 @@ type failedJob struct {
 	configMap *cluster.Meta
 }
 
+// emptyConfigMap returns nil for one that an earlier Job may have filled: InstallPlans read their manifests from it.
+func (f failedJob) emptyConfigMap() *cluster.Meta {
+	if f.configMap == nil || len(f.configMap.ManagedFields) == 0 || f.configMap.Writers("data") != nil || f.configMap.Writers("binaryData") != nil {
+		return nil
+	}
+	return f.configMap
+}
+
 // from reports whether the bundle may be from a catalog in the Job's namespace. Only the ConfigMap says.
 func (f failedJob) from(catalog cluster.Ref) bool {
 	if f.configMap == nil {
@@ -99,41 +110,38 @@ func (f failedJob) from(catalog cluster.Ref) bool {
 // failedJobs returns the Jobs of the bundles that have no Job but failed ones. OLM can be told to add a Job for
 // each retry, and prefers one that has not failed.
 func failedJobs(ctx context.Context, reader cluster.Reader, namespace string) ([]failedJob, error) {
-	jobs, err := unpackJobs(ctx, reader, namespace)
-	if err != nil {
-		return nil, err
-	}
-	var failed []failedJob
-	for _, j := range jobs {
-		if slices.ContainsFunc(jobs, func(other *job) bool { return other.bundle() == j.bundle() && other.failure() == nil }) {
-			continue
-		}
-		configMap, err := owningConfigMap(ctx, reader, j)
-		if err != nil {
-			return nil, err
-		}
-		if configMap != nil {
-			if _, isOLMs := configMap.Owner(catalogSource); !isOLMs {
-				continue
+	return cluster.Once(ctx, cluster.Ref{Kind: jobKind, Namespace: namespace}, func() ([]failedJob, error) {
+		jobs, err := unpackJobs(ctx, reader, namespace)
+		alive := sets.New[string]()
+		for _, j := range jobs {
+			if j.failure() == nil {
+				alive.Insert(j.bundle())
 			}
 		}
-		failed = append(failed, failedJob{j, configMap})
-	}
-	return failed, nil
+		if jobs = slices.DeleteFunc(jobs, func(j *job) bool { return alive.Has(j.bundle()) }); len(jobs) == 0 || err != nil {
+			return nil, err
+		}
+		return withConfigMaps(ctx, reader, jobs)
+	})
 }
 
-// owningConfigMap lists, so as to be sent only the metadata.
-func owningConfigMap(ctx context.Context, reader cluster.Reader, j *job) (*cluster.Meta, error) {
-	query := cluster.Query{Kind: cluster.ConfigMap, Namespace: j.Namespace, Fields: fields.Set{"metadata.name": j.bundle()}, MetadataOnly: true}
-	for configMap, err := range reader.List(ctx, query) {
+// withConfigMaps takes Jobs of one namespace, and leaves out those whose ConfigMap is not OLM's.
+func withConfigMaps(ctx context.Context, reader cluster.Reader, jobs []*job) (failed []failedJob, err error) {
+	configMaps := map[types.UID]*cluster.Meta{}
+	for configMap, err := range reader.List(ctx, cluster.Query{Kind: cluster.ConfigMap, Namespace: jobs[0].Namespace, MetadataOnly: true}) {
 		if err != nil {
 			return nil, err
 		}
+		configMaps[configMap.UID] = new(configMap.Meta)
+	}
+	for _, j := range jobs {
+		f := failedJob{job: j}
 		for _, owner := range j.OwnerReferences {
-			if owner.UID == configMap.UID {
-				return &configMap.Meta, nil
-			}
+			f.configMap = cmp.Or(f.configMap, configMaps[owner.UID])
+		}
+		if _, isOLMs := cmp.Or(f.configMap, &cluster.Meta{}).Owner(catalogSource); isOLMs || f.configMap == nil {
+			failed = append(failed, f)
 		}
 	}
-	return nil, nil
+	return failed, nil
 }

@@ -41,14 +41,28 @@ func (s *subscription) catalog() cluster.Ref {
 	return cluster.Ref{Kind: catalogSource, Namespace: cmp.Or(s.Spec.SourceNamespace, s.Namespace), Name: s.Spec.Source}
 }
 
-// failedJobs returns those of the Subscription's catalog.
-func (s *subscription) failedJobs(ctx context.Context, reader cluster.Reader) ([]failedJob, error) {
-	failed, err := failedJobs(ctx, reader, s.catalog().Namespace)
-	return slices.DeleteFunc(failed, func(f failedJob) bool { return !f.from(s.catalog()) }), err
+// failedJobs returns those of the Subscription's catalog. A bundle's ConfigMap names only the first catalog to have had
+// it, and the bundle may be a dependency's, so where no sibling's catalog has a failed Job either, any beside it counts.
+func (s *subscription) failedJobs(ctx context.Context, reader cluster.Reader, siblings []*subscription) ([]failedJob, error) {
+	all, err := failedJobs(ctx, reader, s.catalog().Namespace)
+	if !slices.ContainsFunc(all, func(f failedJob) bool { return f.awaitedBy(siblings) }) {
+		return all, err
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(f failedJob) bool { return !f.from(s.catalog()) }), err
+}
+
+func (f failedJob) awaitedBy(waiting []*subscription) bool {
+	return slices.ContainsFunc(waiting, func(s *subscription) bool { return f.from(s.catalog()) })
 }
 
 // waitingSubscriptions returns those that wait in a namespace, or in all if that is empty.
 func waitingSubscriptions(ctx context.Context, reader cluster.Reader, namespace string) ([]*subscription, error) {
+	return cluster.Once(ctx, cluster.Ref{Kind: installer.Subscription, Namespace: namespace}, func() ([]*subscription, error) {
+		return readWaiting(ctx, reader, namespace)
+	})
+}
+
+func readWaiting(ctx context.Context, reader cluster.Reader, namespace string) ([]*subscription, error) {
 	var waiting []*subscription
 	for object, err := range reader.List(ctx, cluster.Query{Kind: installer.Subscription, Namespace: namespace}) {
 		if cluster.IsAbsent(err) {
@@ -68,12 +82,12 @@ func waitingSubscriptions(ctx context.Context, reader cluster.Reader, namespace 
 	return waiting, nil
 }
 
-// Stands reports whether a Subscription's catalog still has a failed unpack Job.
+// Stands reports whether there still is a failed unpack Job beside a Subscription's catalog.
 func Stands(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (bool, error) {
 	s, err := cluster.Get[subscription](ctx, reader, ref)
 	if err != nil {
 		return false, err
 	}
-	failed, err := s.failedJobs(ctx, reader)
+	failed, err := failedJobs(ctx, reader, s.catalog().Namespace)
 	return len(failed) > 0, err
 }

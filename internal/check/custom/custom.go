@@ -131,7 +131,7 @@ func (c *Check) inVersion(ctx context.Context, reader cluster.Reader, object clu
 func (c *Check) evaluate(object cluster.Object) (jammed bool, content map[string]any, err error) {
 	// This decoder keeps whole numbers as integers, which CEL tells from doubles.
 	if err := json.Unmarshal(object.Raw, &content); err != nil {
-		return false, nil, fmt.Errorf("%s is malformed: %w", object.Ref(), err)
+		return false, nil, cluster.Malformed(object.Ref(), err)
 	}
 	// The items of a built-in list lack these.
 	content["apiVersion"], content["kind"] = object.APIVersion, object.Kind

@@ -13,7 +13,6 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
-	"github.com/unjam/unjam/internal/check/backend"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
 )
@@ -81,7 +80,7 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 }
 
 func explainCRD(ctx context.Context, reader cluster.Reader, object cluster.Object, finding *check.Finding) (cause string, err error) {
-	crd, err := cluster.Decode[backend.Converted](object)
+	crd, err := cluster.Decode[cluster.Definition](object)
 	if err != nil {
 		return "", err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,7 +13,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/unjam/unjam/internal/check"
-	"github.com/unjam/unjam/internal/check/backend"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
 )
@@ -61,6 +61,10 @@ func explainNamespace(ctx context.Context, reader cluster.Reader, object cluster
 	for _, match := range remainingFinalizer.FindAllStringSubmatch(messages[corev1.NamespaceFinalizersRemaining], -1) {
 		finalizers = append(finalizers, match[1])
 	}
+	// From Kubernetes 1.33 on, pods go first, and the conditions say nothing for as long as one is left.
+	if len(messages) == 0 {
+		finalizers = noteHeld(ctx, reader, cluster.Query{Kind: cluster.Pod, Namespace: n.Name}, finding)
+	}
 	foreign := slices.IndexFunc(n.Spec.Finalizers, func(name corev1.FinalizerName) bool { return name != corev1.FinalizerKubernetes })
 	switch {
 	case messages[corev1.NamespaceDeletionDiscoveryFailure] != "":
@@ -78,14 +82,21 @@ func explainNamespace(ctx context.Context, reader cluster.Reader, object cluster
 	}
 }
 
+var builtInKinds = sync.OnceValue(func() map[schema.GroupResource]cluster.Kind {
+	kinds := map[schema.GroupResource]cluster.Kind{}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		plural, _ := meta.UnsafeGuessKindToResource(kind)
+		kinds[plural.GroupResource()] = kind.GroupKind()
+	}
+	return kinds
+})
+
 // kindOf returns the kind of a resource that is built in or has a CRD, and else none.
 func kindOf(ctx context.Context, reader cluster.Reader, resource schema.GroupResource) (cluster.Kind, error) {
-	for kind := range scheme.Scheme.AllKnownTypes() {
-		if plural, _ := meta.UnsafeGuessKindToResource(kind); plural.GroupResource() == resource {
-			return kind.GroupKind(), nil
-		}
+	if kind, ok := builtInKinds()[resource]; ok {
+		return kind, nil
 	}
-	crd, err := cluster.Find[backend.Converted](ctx, reader, cluster.Ref{Kind: cluster.CRD, Name: resource.String()})
+	crd, err := cluster.Find[cluster.Definition](ctx, reader, cluster.Ref{Kind: cluster.CRD, Name: resource.String()})
 	if crd == nil {
 		return cluster.Kind{}, err
 	}

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -21,18 +22,30 @@ type budget struct {
 	cluster.Meta
 	Spec   policyv1.PodDisruptionBudgetSpec   `json:"spec"`
 	Status policyv1.PodDisruptionBudgetStatus `json:"status"`
+
+	// selector is nil where it is invalid, and then selects nothing.
+	selector labels.Selector
+}
+
+func budgetsIn(ctx context.Context, reader cluster.Reader, namespace string) ([]*budget, error) {
+	return cluster.Once(ctx, cluster.Ref{Kind: budgetKind, Namespace: namespace}, func() ([]*budget, error) {
+		budgets, err := cluster.List[budget](ctx, reader, cluster.Query{Kind: budgetKind, Namespace: namespace})
+		for _, b := range budgets {
+			b.selector, _ = metav1.LabelSelectorAsSelector(b.Spec.Selector)
+		}
+		return budgets, err
+	})
 }
 
 func (b *budget) selects(p *pod) bool {
-	selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-	return err == nil && selector.Matches(labels.Set(p.Labels))
+	return b.selector != nil && b.selector.Matches(p.labels)
 }
 
 // allows follows the Eviction API, which lets a pod that is not ready go without spending the budget.
 func (b *budget) allows(p *pod) bool {
 	always := b.Spec.UnhealthyPodEvictionPolicy != nil && *b.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow
 	met := b.Status.CurrentHealthy >= b.Status.DesiredHealthy && b.Status.DesiredHealthy > 0
-	return b.Status.DisruptionsAllowed > 0 || !p.ready() && (always || met)
+	return b.Status.DisruptionsAllowed > 0 || !p.ready && (always || met)
 }
 
 func (b *budget) setting() string {
@@ -70,7 +83,7 @@ func obstacleTo(p *pod, inNamespace []*budget) *obstacle {
 	}
 	b, status := budgets[0], budgets[0].Status
 	allowed := cmp.Or(meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition), &metav1.Condition{LastTransitionTime: b.CreationTimestamp})
-	o := &obstacle{budget: b.Ref().Path(), pod: p.Name, lasting: true, since: allowed.LastTransitionTime.Time}
+	o := &obstacle{budget: b.Ref().Path(), pod: p.name, lasting: true, since: allowed.LastTransitionTime.Time}
 	switch {
 	case len(budgets) > 1:
 		o.why = fmt.Sprintf("%s selects it too, and the Eviction API refuses a pod that has two budgets", budgets[1].Name)
@@ -80,7 +93,10 @@ func obstacleTo(p *pod, inNamespace []*budget) *obstacle {
 	case allowed.Reason == policyv1.SyncFailedReason:
 		o.why = "its controller cannot work it out: " + text.Quote(allowed.Message)
 		o.advice = "the budget's owner must correct it"
-	case status.ObservedGeneration == b.Generation && status.ExpectedPods > 0 && status.DesiredHealthy >= status.ExpectedPods:
+	case status.ObservedGeneration == b.Generation && status.ExpectedPods == 0:
+		o.why = "it cannot count pods that no workload scales, and so allows no eviction"
+		o.advice = "its owner must give it a whole number as minAvailable"
+	case status.ObservedGeneration == b.Generation && status.DesiredHealthy >= status.ExpectedPods:
 		o.why = fmt.Sprintf("%s, with %s in all, so it allows no eviction even when all are healthy", b.setting(), text.Count(status.ExpectedPods, "pod"))
 		o.advice = "its owner must add a replica, or loosen the budget"
 	default:

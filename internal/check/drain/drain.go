@@ -10,10 +10,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
@@ -33,25 +29,6 @@ type node struct {
 	} `json:"spec"`
 }
 
-type pod struct {
-	cluster.Meta
-	Status corev1.PodStatus `json:"status"`
-}
-
-// needsBudget reports whether a drain would evict the pod, and the Eviction API would then consult a budget.
-func (p *pod) needsBudget() bool {
-	_, static := p.Annotations[corev1.MirrorPodAnnotationKey]
-	owner := metav1.GetControllerOf(p)
-	ignored := []corev1.PodPhase{corev1.PodPending, corev1.PodSucceeded, corev1.PodFailed}
-	return !static && (owner == nil || owner.Kind != "DaemonSet") && p.DeletionTimestamp == nil && !slices.Contains(ignored, p.Status.Phase)
-}
-
-func (p *pod) ready() bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 // Check is DrainBlocked.
 type Check struct{}
 
@@ -67,11 +44,7 @@ func (Check) Info() check.Info {
 
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
-	n, err := cluster.Decode[node](object)
-	if err != nil || !n.Spec.Unschedulable {
-		return nil, err
-	}
-	return []cluster.Ref{n.Ref()}, nil
+	return check.SuspectIf(object, func(n *node) bool { return n.Spec.Unschedulable })
 }
 
 // Diagnose implements check.Check.
@@ -80,30 +53,28 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if n == nil || !n.Spec.Unschedulable {
 		return nil, err
 	}
-	pods, err := cluster.List[pod](ctx, reader, cluster.Query{Kind: cluster.Pod, Fields: fields.Set{"spec.nodeName": n.Name}})
-	if err != nil {
-		return nil, err
-	}
+	// A dump may have the pods of some namespaces only. An obstacle among those is one all the same.
+	pods, unseen := podsOn(ctx, reader, n.Name)
 	budgets := map[string][]*budget{}
 	obstacles := map[string]obstacle{}
-	for _, p := range slices.DeleteFunc(pods, func(p *pod) bool { return !p.needsBudget() }) {
-		if _, read := budgets[p.Namespace]; !read {
-			if budgets[p.Namespace], err = cluster.List[budget](ctx, reader, cluster.Query{Kind: budgetKind, Namespace: p.Namespace}); err != nil {
+	for _, p := range pods {
+		if _, read := budgets[p.namespace]; !read {
+			if budgets[p.namespace], err = budgetsIn(ctx, reader, p.namespace); err != nil {
 				return nil, err
 			}
 		}
-		if o := obstacleTo(p, budgets[p.Namespace]); o != nil && obstacles[o.budget] == (obstacle{}) {
+		if o := obstacleTo(p, budgets[p.namespace]); o != nil && obstacles[o.budget] == (obstacle{}) {
 			obstacles[o.budget] = *o
 		}
+	}
+	if len(obstacles) == 0 {
+		return nil, unseen
 	}
 	return decide(n, slices.SortedFunc(maps.Values(obstacles), obstacle.compare)), nil
 }
 
 // decide takes the obstacles with the worst first.
 func decide(n *node, obstacles []obstacle) *check.Finding {
-	if len(obstacles) == 0 {
-		return nil
-	}
 	worst := obstacles[0]
 	finding := &check.Finding{
 		Target:   n.Meta,

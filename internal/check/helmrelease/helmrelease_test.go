@@ -1,7 +1,6 @@
 package helmrelease
 
 import (
-	"context"
 	"encoding/base64"
 	"fmt"
 	"strings"
@@ -9,13 +8,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unjam/unjam/internal/check"
-	"github.com/unjam/unjam/internal/cluster"
-	"github.com/unjam/unjam/internal/helm"
+	. "github.com/unjam/unjam/internal/check/checktest"
 	"github.com/unjam/unjam/internal/repair"
-	"github.com/unjam/unjam/internal/snapshot"
 )
 
 func TestHelmRelease(t *testing.T) {
@@ -26,15 +22,13 @@ func TestHelmRelease(t *testing.T) {
 func secret(release string, revision int, label, status string) string {
 	payload := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"info":{"status":%q},"config":{"password":"hunter2"}}`, status))
 	return fmt.Sprintf(`{"apiVersion":"v1","kind":"Secret","type":"helm.sh/release.v1","data":{"release":%q},"metadata":{"namespace":"apps",
-		"name":"sh.helm.release.v1.%[2]s.v%[3]d","labels":{"owner":"helm","name":%[2]q,"version":"%[3]d","status":%[4]q}}}`,
+ "name":"sh.helm.release.v1.%[2]s.v%[3]d","labels":{"owner":"helm","name":%[2]q,"version":"%[3]d","status":%[4]q}}}`,
 		base64.StdEncoding.EncodeToString([]byte(payload)), release, revision, label)
 }
 
 func findingFor(manifest string) *check.Finding {
 	GinkgoHelper()
-	object, err := cluster.Parse([]byte(manifest), metav1.TypeMeta{})
-	Expect(err).NotTo(HaveOccurred())
-	finding, _, err := diagnose(object)
+	finding, _, err := diagnose(Parse(manifest))
 	Expect(err).NotTo(HaveOccurred())
 	return finding
 }
@@ -61,12 +55,7 @@ var _ = Describe("A release's Secret", func() {
 	})
 
 	DescribeTable("in a dump",
-		func(ctx context.Context, other string, want OmegaMatcher) {
-			dump, err := snapshot.Open(ctx, []string{"-"}, strings.NewReader(`{"apiVersion":"v1","kind":"List","items":[`+pending+","+other+"]}"))
-			Expect(err).NotTo(HaveOccurred())
-			ref := cluster.Ref{Kind: helm.Secret, Namespace: "apps", Name: "sh.helm.release.v1.shop.v9"}
-			Expect(Check{}.Diagnose(ctx, dump, check.Suspect{Ref: ref})).To(want)
-		},
+		func(other string, want OmegaMatcher) { Expect(Look(Check{}, pending, other)).To(want) },
 		Entry("is found, with a refusal", secret("shop", 8, "deployed", "deployed"), HaveField("Plan.Refusal", ContainSubstring("not at hand"))),
 		Entry("is not hidden by another release", secret("cart", 10, "deployed", "deployed"), HaveField("Summary", ContainSubstring("revision 9"))),
 		Entry("is no jam once a later revision exists", secret("shop", 10, "deployed", "deployed"), BeNil()),

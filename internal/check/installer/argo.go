@@ -9,7 +9,8 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-const skipReconcile = "argocd.argoproj.io/skip-reconcile"
+// SkipReconcile is the annotation that pauses an Application.
+const SkipReconcile = "argocd.argoproj.io/skip-reconcile"
 
 type application struct {
 	cluster.Meta
@@ -55,7 +56,7 @@ func (o *operationState) output() string {
 }
 
 func (a *application) fill(i *Installer) {
-	i.Suspended, _ = strconv.ParseBool(a.Annotations[skipReconcile]) // To Argo CD too, anything else is false.
+	i.Suspended, _ = strconv.ParseBool(a.Annotations[SkipReconcile]) // To Argo CD too, anything else is false.
 	i.Remote = a.Spec.Destination.Server != "https://kubernetes.default.svc" && a.Spec.Destination.Name != "in-cluster"
 
 	// Argo CD's conditions have no status: they are there or not.
@@ -64,6 +65,10 @@ func (a *application) fill(i *Installer) {
 			i.fail(name, inConditions, c.Message, c.LastTransitionTime.Time)
 			return
 		}
+	}
+	if c := a.Status.Conditions.get("SyncError"); strings.Contains(c.Message, "wipe out all resources") {
+		i.fail("NothingRendered", inConditions, "", c.LastTransitionTime.Time)
+		return
 	}
 	const reason, field = "SyncFailed", "status.operationState"
 	switch last := &a.Status.OperationState; {

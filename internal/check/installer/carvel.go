@@ -14,6 +14,8 @@ type carvel struct {
 		Paused   bool      `json:"paused"`
 		Canceled bool      `json:"canceled"`
 		Cluster  *struct{} `json:"cluster"`
+		// ServiceAccountName wins over Cluster.
+		ServiceAccountName string `json:"serviceAccountName"`
 	} `json:"spec"`
 	Status struct {
 		ObservedGeneration int64      `json:"observedGeneration"`
@@ -24,7 +26,7 @@ type carvel struct {
 }
 
 func (c *carvel) fill(i *Installer) {
-	i.Suspended, i.Remote = c.Spec.Paused || c.Spec.Canceled, c.Spec.Cluster != nil
+	i.Suspended, i.Remote = c.Spec.Paused || c.Spec.Canceled, c.Spec.Cluster != nil && c.Spec.ServiceAccountName == ""
 	if c.Ref().Kind == PackageInstall {
 		i.Worker = c.Ref().Sibling(App, c.Name)
 	} else {

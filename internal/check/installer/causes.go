@@ -57,9 +57,10 @@ var (
 	immutablePhrases = regexp.MustCompile(
 		`\b` + kindPattern + `(?:\.[a-z0-9.-]+)? "([A-Za-z0-9][A-Za-z0-9.:-]{0,252})" is invalid:` +
 			`|[ \[]([a-z][A-Za-z0-9.\[\]]{0,127}): (?:Invalid value|Forbidden):` +
-			`|is immutable|may not change once set|cannot change roleRef|updates to statefulset spec for fields other than`)
+			`|is immutable|may not change once set|cannot change roleRef|updates to statefulset spec for fields other than` +
+			`|updates to \w+ are forbidden|may not be changed in an update|pod updates may not change fields`)
 
-	webhookPhrase    = regexp.MustCompile(`failed calling (?:admission )?webhook "` + namePattern + `"`)
+	webhookPhrase    = regexp.MustCompile(`failed calling webhook "` + namePattern + `"`)
 	conversionPhrase = regexp.MustCompile(`conversion webhook for ` + namePattern + `/[a-z0-9-]+, Kind=` + kindPattern + ` failed`)
 
 	escapedQuote = regexp.MustCompile(`\\+"`)

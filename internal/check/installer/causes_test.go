@@ -2,9 +2,12 @@ package installer
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/unjam/unjam/internal/cluster"
@@ -52,6 +55,10 @@ var outputs = map[string]struct {
 		immutable("Service", "web", "spec.clusterIPs[0]")},
 	"a role": {`ClusterRoleBinding.rbac.authorization.k8s.io "system:web" is invalid: roleRef: Invalid value: rbac.RoleRef{Name:"view"}: cannot change roleRef`,
 		immutable("ClusterRoleBinding", "system:web", "roleRef")},
+	"a StorageClass": {`StorageClass.storage.k8s.io "gp3" is invalid: parameters: Forbidden: updates to parameters are forbidden.`,
+		immutable("StorageClass", "gp3", "parameters")},
+	"a PriorityClass": {`PriorityClass.scheduling.k8s.io "high" is invalid: value: Forbidden: may not be changed in an update.`,
+		immutable("PriorityClass", "high", "value")},
 	"a value that is merely invalid": {`Service "web" is invalid: spec.ports[0].port: Invalid value: 0: must be between 1 and 65535, inclusive`, Causes{}},
 
 	"an admission webhook, twice": {strings.Repeat(`Internal error occurred: failed calling webhook "webhook.cert-manager.io": failed to call webhook: `+
@@ -69,11 +76,22 @@ var outputs = map[string]struct {
 	"nothing":           {"", Causes{}},
 }
 
-func TestRecognise(t *testing.T) {
-	for name, test := range outputs {
-		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(Recognise(test.output)).To(Equal(test.want)) })
-	}
+func TestInstaller(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Installer")
 }
+
+var _ = Describe("An installer's output shows", func() {
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		It(name, func() { Expect(Recognise(outputs[name].output)).To(Equal(outputs[name].want)) })
+	}
+})
+
+var _ = It("A long release name is shortened as helm-controller does", func() {
+	long := &helmRelease{}
+	long.Name = "release-name-with-very-long-name-which-is-longer-than-53-characters"
+	Expect(long.release().Name).To(Equal("release-name-with-very-long-name-which-i-788ca0d0d7b0"))
+})
 
 // FuzzRecognise holds that whatever the output, only names from it come out, and that wrapping it changes nothing.
 func FuzzRecognise(f *testing.F) {

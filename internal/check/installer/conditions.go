@@ -27,4 +27,8 @@ func (all conditions) get(name string) condition {
 	return condition{}
 }
 
-const inConditions = "status.conditions"
+// The fields in which most installers keep their error.
+const (
+	inConditions = "status.conditions"
+	inMessage    = "status.message"
+)

@@ -3,6 +3,7 @@ package installer
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,8 +13,8 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 )
 
-// Narrow leaves out the copies of a ClusterServiceVersion that OLM puts in every namespace. It is for check.Info.
-var Narrow = []cluster.Query{{Kind: CSV, Labels: without(copiedLabel)}}
+// Originals leaves out the copies of a ClusterServiceVersion that OLM puts in every namespace.
+var Originals = cluster.Query{Kind: CSV, Labels: without(copiedLabel)}
 
 func without(label string) labels.Selector {
 	absent, _ := labels.NewRequirement(label, selection.DoesNotExist, nil) // The label is a valid constant.
@@ -84,32 +85,46 @@ func faces(ctx context.Context, reader cluster.Reader, ref cluster.Ref) ([]*Inst
 // Waiting returns the failing installers, as people know them, whose causes in this cluster satisfy waits.
 // A kind that cannot be read does not hide the others: they are returned along with the error.
 func Waiting(ctx context.Context, reader cluster.Reader, waits func(Causes) bool) ([]v1alpha1.ObjectReference, error) {
-	matches := func(i *Installer) bool { return i.Failure != nil && !i.Remote && waits(i.Failure.Causes) }
+	all, err := cluster.Once(ctx, cluster.Ref{}, func() ([]waiter, error) { return readWaiters(ctx, reader) })
+	var waiting []v1alpha1.ObjectReference
+	for _, w := range all {
+		if waits(w.causes) {
+			waiting = append(waiting, w.ObjectReference)
+		}
+	}
+	return waiting, err
+}
+
+// waiter is an installer that fails for known causes in this cluster.
+type waiter struct {
+	v1alpha1.ObjectReference
+	causes Causes
+}
+
+func readWaiters(ctx context.Context, reader cluster.Reader) ([]waiter, error) {
 	var refs []cluster.Ref
 	var errs []error
 	for _, kind := range Kinds {
 		query := cluster.Query{Kind: kind}
 		if kind == CSV {
-			query = Narrow[0]
+			query = Originals
 		}
 		for object, err := range reader.List(ctx, query) {
 			var installer *Installer
 			if err == nil {
 				installer, err = Read(object)
 			}
-			if err == nil && matches(installer) {
+			if err == nil && !reflect.ValueOf(installer.LocalCauses()).IsZero() {
 				refs = append(refs, installer.Ref())
 			} else if !cluster.IsAbsent(err) {
 				errs = append(errs, err)
 			}
 		}
 	}
-	failing, err := Failing(ctx, reader, refs)
-	var waiting []v1alpha1.ObjectReference
-	for _, installer := range failing {
-		if matches(installer) {
-			waiting = append(waiting, installer.Reference())
-		}
+	failing, err := Failing(ctx, cluster.NewMemo(reader), refs)
+	waiters := make([]waiter, len(failing))
+	for i, installer := range failing {
+		waiters[i] = waiter{installer.Reference(), installer.LocalCauses()}
 	}
-	return waiting, errors.Join(append(errs, err)...)
+	return waiters, errors.Join(append(errs, err)...)
 }

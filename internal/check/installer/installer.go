@@ -63,6 +63,8 @@ type Failure struct {
 	Since time.Time
 	// Stopped says that it will not try again by itself, even once the cause is gone.
 	Stopped bool
+	// Passing says that a healthy install goes through this state too, for a few minutes.
+	Passing bool
 	Causes  Causes
 }
 

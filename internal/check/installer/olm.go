@@ -2,6 +2,7 @@ package installer
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,35 +49,70 @@ type installPlan struct {
 func (p *installPlan) fill(i *Installer) {
 	i.worksFor(Subscription)
 	// OLM retries a step for a minute, or for ever if it lacks a right, and never takes up a Failed plan again.
-	switch {
+	switch c := p.Status.Conditions.get("Installed"); {
 	case p.Status.Phase == "Complete":
 		i.Succeeded = true
 	case p.Status.Phase == "Installing" && strings.HasPrefix(p.Status.Message, "retrying execution due to error"):
-		i.fail("InstallComponentFailed", "status.message", p.Status.Message, time.Time{})
+		i.fail("InstallComponentFailed", inMessage, p.Status.Message, time.Time{})
+	case p.Status.Phase == "Installing" && c.isFalse() && c.Reason == "InstallCheckFailed": // Its OperatorGroup is missing, say.
+		i.fail(c.Reason, inConditions, c.Message, c.LastTransitionTime.Time).Passing = true
 	case p.Status.Phase == "Failed":
-		c := p.Status.Conditions.get("Installed")
 		i.fail(c.Reason, inConditions, cmp.Or(c.Message, p.Status.Message), c.LastTransitionTime.Time).Stopped = true
 	}
+}
+
+// csvState is a ClusterServiceVersion's state, now or earlier.
+type csvState struct {
+	Phase              string      `json:"phase"`
+	Reason             string      `json:"reason"`
+	Message            string      `json:"message"`
+	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
 }
 
 type csv struct {
 	cluster.Meta
 	Status struct {
-		Phase              string      `json:"phase"`
-		Reason             string      `json:"reason"`
-		Message            string      `json:"message"`
-		LastTransitionTime metav1.Time `json:"lastTransitionTime"`
+		csvState
+		// Conditions are its last twenty states, oldest first.
+		Conditions []csvState `json:"conditions"`
 	} `json:"status"`
 }
 
 func (c *csv) fill(i *Installer) {
-	if _, copied := c.Labels[copiedLabel]; copied || c.Status.Reason == "Copied" {
-		return
+	fail := func(state csvState, field string) *Failure {
+		return i.fail(state.Reason, field, state.Message, state.LastTransitionTime.Time)
 	}
-	// An operator that says that it is not upgradeable means it. A status that is out of date says nothing.
-	outdated := c.Status.Phase == "Pending" && c.Status.Reason == "OperatorConditionNotUpgradeable" &&
-		strings.Contains(c.Status.Message, "is outdated")
-	if i.Succeeded = c.Status.Phase == "Succeeded"; c.Status.Phase == "Failed" || outdated {
-		i.fail(c.Status.Reason, "status.message", c.Status.Message, c.Status.LastTransitionTime.Time)
+	_, copied := c.Labels[copiedLabel]
+	switch now := c.Status.csvState; {
+	case copied || now.Reason == "Copied":
+	case now.Phase == "Succeeded":
+		i.Succeeded = true
+	case now.Phase == "Failed":
+		fail(now, inMessage).Stopped = now.Reason == "InstallComponentFailedNoRetry"
+	case now.Reason == "OperatorConditionNotUpgradeable":
+		// An operator that says that it is not upgradeable means it. A status that is out of date says nothing.
+		if strings.Contains(now.Message, "is outdated") {
+			fail(now, inMessage)
+		}
+	case now.Reason == "RequirementsNotMet": // OLM waits for those for ever.
+		fail(now, inMessage).Passing = true
+	case slices.Contains([]string{"Pending", "InstallReady", "Installing"}, now.Phase):
+		// After "install timeout" OLM starts over at once, so the phase is Failed only for a moment.
+		if first, failed := c.firstFailure(); failed {
+			fail(first, inConditions).Passing = true
+		}
 	}
+}
+
+// firstFailure returns the first one since the last success.
+func (c *csv) firstFailure() (first csvState, failed bool) {
+	for _, state := range slices.Backward(c.Status.Conditions) {
+		if state.Phase == "Succeeded" {
+			break
+		}
+		if state.Phase == "Failed" {
+			first, failed = state, true
+		}
+	}
+	return first, failed
 }

@@ -1,6 +1,7 @@
 package installfailed
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -13,13 +14,28 @@ import (
 	"github.com/unjam/unjam/internal/repair"
 )
 
+// +kubebuilder:rbac:groups=argoproj.io,resources=appprojects,verbs=get
+
 const startedBefore = "status.operationState.startedAt"
+
+// sources are an Application's, of which Argo CD takes the list if there is one. They are only ever compared.
+type sources struct {
+	Source  any   `json:"source"`
+	Sources []any `json:"sources"`
+}
+
+func (s sources) equal(other sources) bool {
+	if len(s.Sources) > 0 {
+		return reflect.DeepEqual(s.Sources, other.Sources)
+	}
+	return reflect.DeepEqual(s.Source, other.Source)
+}
 
 type application struct {
 	cluster.Meta
 	Spec struct {
-		Source     any   `json:"source"`
-		Sources    []any `json:"sources"`
+		sources
+		Project    string `json:"project"`
 		SyncPolicy struct {
 			Automated *struct {
 				Enabled *bool `json:"enabled"`
@@ -29,20 +45,19 @@ type application struct {
 		} `json:"syncPolicy"`
 	} `json:"spec"`
 	Status struct {
-		Sync struct {
+		ControllerNamespace string `json:"controllerNamespace"`
+		Sync                struct {
 			Status     string   `json:"status"`
 			Revision   string   `json:"revision"`
 			Revisions  []string `json:"revisions"`
-			ComparedTo struct {
-				Source  any   `json:"source"`
-				Sources []any `json:"sources"`
-			} `json:"comparedTo"`
+			ComparedTo sources  `json:"comparedTo"`
 		} `json:"sync"`
 		OperationState struct {
-			Phase     string    `json:"phase"`
-			Message   string    `json:"message"`
-			StartedAt string    `json:"startedAt"`
-			Operation operation `json:"operation"`
+			Phase      string    `json:"phase"`
+			Message    string    `json:"message"`
+			StartedAt  string    `json:"startedAt"`
+			Operation  operation `json:"operation"`
+			SyncResult sources   `json:"syncResult"`
 		} `json:"operationState"`
 	} `json:"status"`
 }
@@ -65,21 +80,20 @@ type operation struct {
 // objection says why the failed sync is not one that Argo CD would start by itself, were it not for the failure.
 func (a *application) objection() string {
 	automated, last, compared := a.Spec.SyncPolicy.Automated, &a.Status.OperationState, &a.Status.Sync
-	sameSource := reflect.DeepEqual(a.Spec.Source, compared.ComparedTo.Source)
-	if len(a.Spec.Sources) > 0 {
-		sameSource = reflect.DeepEqual(a.Spec.Sources, compared.ComparedTo.Sources)
-	}
 	switch failed := last.Operation.Sync; {
 	case automated == nil || automated.Enabled != nil && !*automated.Enabled:
 		return "it is not synced automatically, so when to sync is a person's decision"
 	case !last.Operation.InitiatedBy.Automated:
 		return "a person started the sync that failed"
-	case strings.Contains(last.Message, "Operation terminated"):
+	case strings.Contains(last.Message, "Operation terminat"): // Either "terminated", or "termination had errors".
 		return "the sync was terminated"
 	case len(failed.Resources) > 0:
 		return "the sync that failed was of some resources only"
-	case compared.Status != "OutOfSync" || !sameSource:
+	case compared.Status != "OutOfSync" || !a.Spec.equal(compared.ComparedTo):
 		return "Argo CD has not found it out of sync with the source that it has now"
+	// The new sync takes the spec's source, and no guard of Argo CD's would keep it from pruning all that this leaves out.
+	case !a.Spec.equal(last.SyncResult):
+		return "its source has changed since the sync that failed"
 	case failed.Revision == "" && len(failed.Revisions) == 0,
 		failed.Revision != compared.Revision, !slices.Equal(failed.Revisions, compared.Revisions):
 		return "the sync that failed was not to the revision that is wanted now"
@@ -90,12 +104,12 @@ func (a *application) objection() string {
 
 // plan sets the operation, which is Argo CD's documented way to sync without its API server. An automated sync is
 // never tried again for the same revision.
-func (a *application) plan(context.Context, cluster.Reader, *installer.Failure) (repair.Plan, error) {
+func (a *application) plan(ctx context.Context, reader cluster.Reader, _ *installer.Failure) (repair.Plan, error) {
 	if objection := a.objection(); objection != "" {
 		return repair.Refuse("the cause is gone, but %s; sync it yourself", objection), nil
 	}
 	last := &a.Status.OperationState
-	again := last.Operation // It stays an automated one, so the project's sync windows hold for it.
+	again := last.Operation
 	again.InitiatedBy.Username = v1alpha1.FieldManager
 	again.Sync.Prune = again.Sync.Prune && a.Spec.SyncPolicy.Automated.Prune
 	again.Sync.SyncOptions = a.Spec.SyncPolicy.SyncOptions
@@ -103,19 +117,40 @@ func (a *application) plan(context.Context, cluster.Reader, *installer.Failure) 
 	// The status is no subresource, so each refresh raises the generation, and would void an approval.
 	object := a.Meta
 	object.Generation = 0
-	return repair.Plan{
+	plan := repair.Plan{
 		Steps: []repair.Step{repair.Patch{
 			Description: "Sync once more, to the same revision as the automated sync that started at " + last.StartedAt,
 			Object:      object,
-			Changes:     []repair.Change{{Path: []string{"operation"}, Value: again}},
+			// Argo CD merges the new state into the old one, whose options would live on, so its own API clears that too.
+			Changes: []repair.Change{{Path: []string{"operation"}, Value: again}, {Path: []string{"status", "operationState"}}},
 		}},
 		Before: map[string]string{startedBefore: last.StartedAt},
-	}, nil
+	}
+	if a.mayHaveSyncWindows(ctx, reader) {
+		plan.Consent, plan.Caution = repair.ByPerson, "its project has sync windows, or cannot be read, and before Argo CD 2.11 this sync would pass over them"
+	}
+	return plan, nil
+}
+
+type project struct {
+	cluster.Meta
+	Spec struct {
+		SyncWindows []struct{} `json:"syncWindows"`
+	} `json:"spec"`
+}
+
+func (a *application) mayHaveSyncWindows(ctx context.Context, reader cluster.Reader) bool {
+	p, err := cluster.Get[project](ctx, reader, cluster.Ref{
+		Kind:      cluster.Kind{Group: installer.Application.Group, Kind: "AppProject"},
+		Namespace: cmp.Or(a.Status.ControllerNamespace, a.Namespace),
+		Name:      cmp.Or(a.Spec.Project, "default"),
+	})
+	return err != nil || len(p.Spec.SyncWindows) > 0
 }
 
 func (a *application) verify(_ context.Context, _ cluster.Reader, now *installer.Installer, before map[string]string) (check.Outcome, error) {
 	switch last := &a.Status.OperationState; {
-	case last.StartedAt == before[startedBefore]:
+	case last.StartedAt == "" || last.StartedAt == before[startedBefore]:
 		return check.NotYet("Argo CD has yet to start the sync"), nil
 	case last.Phase == "Succeeded":
 		return check.Worked("Argo CD has synced it"), nil

@@ -42,13 +42,6 @@ func (all causes) objection() string {
 	return ""
 }
 
-type storedVersions struct {
-	cluster.Meta
-	Status struct {
-		StoredVersions []string `json:"storedVersions"`
-	} `json:"status"`
-}
-
 // examine looks for proof that each cause of a failure is gone. What cannot be read is no proof.
 func examine(ctx context.Context, reader cluster.Reader, i *installer.Installer) (all causes) {
 	prove := func(what, ifGone, ifNot string, isGone func() (bool, error)) {
@@ -78,7 +71,7 @@ func examine(ctx context.Context, reader cluster.Reader, i *installer.Installer)
 	for _, stored := range seen.StoredVersions {
 		prove(fmt.Sprintf("the release drops %s of the CRD %s, which was listed as stored", stored.Version, stored.CRD),
 			"it no longer is", "it still is", func() (bool, error) {
-				crd, err := cluster.Find[storedVersions](ctx, reader, cluster.Ref{Kind: cluster.CRD, Name: stored.CRD})
+				crd, err := cluster.Find[cluster.Definition](ctx, reader, cluster.Ref{Kind: cluster.CRD, Name: stored.CRD})
 				return crd == nil || !slices.Contains(crd.Status.StoredVersions, stored.Version), err
 			})
 	}

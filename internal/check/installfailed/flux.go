@@ -23,6 +23,13 @@ const handledBefore = "status.lastHandledReconcileAt"
 
 type helmRelease struct {
 	cluster.Meta
+	Spec struct {
+		Upgrade struct {
+			Remediation struct {
+				Strategy string `json:"strategy"`
+			} `json:"remediation"`
+		} `json:"upgrade"`
+	} `json:"spec"`
 	Status struct {
 		LastHandledReconcileAt string `json:"lastHandledReconcileAt"`
 		LastHandledResetAt     string `json:"lastHandledResetAt"`
@@ -30,12 +37,16 @@ type helmRelease struct {
 }
 
 func (h *helmRelease) plan(_ context.Context, _ cluster.Reader, failure *installer.Failure) (repair.Plan, error) {
+	if failure.Reason == installer.RetriesExhausted {
+		return repair.Refuse("the cause is gone, but before Flux 2.2 only a change of the spec resets the count of failures; run %s, and then resume it",
+			text.Command("flux", "suspend", "helmrelease", h.Name, "-n", h.Namespace)), nil
+	}
 	if failure.Reason != installer.RetriesExceeded {
 		return repair.Refuse("it is stalled with the reason %s, and not for lack of retries; correct its spec", failure.Reason), nil
 	}
 	// Flux takes the value as a mere token. The time of day would make every look a new plan.
 	token := TokenPrefix + text.Digest(h.UID, h.Status.LastHandledReconcileAt, h.Status.LastHandledResetAt)
-	return repair.Plan{
+	plan := repair.Plan{
 		Steps: []repair.Step{repair.Patch{
 			Description: "Reset its count of failures, so that Flux tries the release again",
 			Object:      h.Meta,
@@ -45,7 +56,11 @@ func (h *helmRelease) plan(_ context.Context, _ cluster.Reader, failure *install
 			},
 		}},
 		Before: map[string]string{handledBefore: text.Line(h.Status.LastHandledReconcileAt, maxToken)},
-	}, nil
+	}
+	if h.Spec.Upgrade.Remediation.Strategy == "uninstall" {
+		plan.Consent, plan.Caution = repair.ByPerson, "if the upgrade fails again, its remediation strategy has Flux uninstall the release"
+	}
+	return plan, nil
 }
 
 // maxToken bounds what the ledger keeps of a value that anyone may have set.

@@ -35,8 +35,12 @@ func retryOf(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (retry
 	}
 }
 
-// causesBefore is where an attempt notes the causes that it took to be gone.
-const causesBefore = "causes"
+const (
+	// causesBefore is where an attempt notes the causes that it took to be gone.
+	causesBefore = "causes"
+	// installTime is how long a healthy install may stay in a state that a stuck one never leaves.
+	installTime = 10 * time.Minute
+)
 
 // Check is InstallFailed.
 type Check struct{}
@@ -48,7 +52,7 @@ func (Check) Info() check.Info {
 		Targets:   installer.Kinds,
 		Witnesses: []cluster.Kind{installer.App, installer.InstallPlan},
 		Triggers:  []cluster.Kind{cluster.CRD},
-		Narrow:    append([]cluster.Query{{Kind: cluster.CRD, MetadataOnly: true}}, installer.Narrow...),
+		Narrow:    []cluster.Query{{Kind: cluster.CRD, MetadataOnly: true}, installer.Originals},
 		CausedBy: []v1alpha1.CheckName{
 			v1alpha1.StoredVersionStale, v1alpha1.WebhookUnreachable, v1alpha1.HelmReleasePending,
 			v1alpha1.BundleUnpackFailed, v1alpha1.OperatorConditionStale, v1alpha1.RolloutStalled,
@@ -90,6 +94,11 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if err != nil || way == nil {
 		return finding, err
 	}
+	if s, ok := way.(*subscription); ok && s.runsCurrent(ctx, reader) {
+		finding.Severity, finding.Summary = v1alpha1.Latent, "its last InstallPlan failed, although "+s.Status.CurrentCSV+" runs"
+		finding.Advice = "see that the plan's other steps have been made up for; OLM shows the failure until the next upgrade"
+		return finding, nil
+	}
 	if objection := causes.objection(); objection != "" {
 		finding.Plan = repair.Refuse("%s", objection)
 		return finding, nil
@@ -123,6 +132,9 @@ func describe(i *installer.Installer, causes causes) *check.Finding {
 	if failure.Stopped {
 		state = "it has failed and stopped retrying"
 		finding.Advice = "it does not try again until it is changed or replaced"
+	}
+	if failure.Passing {
+		finding.NormalUntil = failure.Since.Add(installTime)
 	}
 	finding.Summary = fmt.Sprintf("%s, with the reason %s", state, failure.Reason)
 	if len(causes) > 0 {

@@ -2,20 +2,22 @@ package installfailed_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	. "github.com/unjam/unjam/internal/check/checktest"
 	"github.com/unjam/unjam/internal/check/installfailed"
-	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/repair"
-	"github.com/unjam/unjam/internal/snapshot"
 )
+
+func TestInstallFailed(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "InstallFailed")
+}
 
 // The CRD lists v2 as stored, so the first of these causes is gone and the second stands.
 const (
@@ -30,15 +32,8 @@ func object(apiVersion, kind, rest string, args ...any) string {
 	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: shop, name: web, uid: %[2]s, generation: 2}, ", apiVersion, kind) + fmt.Sprintf(rest, args...) + "}"
 }
 
-func with(manifest, old, replacement string) string {
-	if !strings.Contains(manifest, old) {
-		panic(old + " is not in " + manifest)
-	}
-	return strings.Replace(manifest, old, replacement, 1)
-}
-
 func ownedBy(manifest, apiVersion, kind string) string {
-	return with(manifest, "generation: 2", fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: web}]", apiVersion, kind))
+	return With(manifest, "generation: 2", fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: web}]", apiVersion, kind))
 }
 
 func helmRelease(conditions string) string {
@@ -59,7 +54,9 @@ var application = object("argoproj.io/v1alpha1", "Application", `
  spec: {destination: {name: in-cluster}, source: {path: web}, syncPolicy: {automated: {prune: true}}},
  status: {sync: {status: OutOfSync, revision: abc, comparedTo: {source: {path: web}}}, operationState: {phase: Failed, message: failed, startedAt: then,
   operation: {initiatedBy: {automated: true}, sync: {prune: true, revision: abc, source: {helm: {values: hunter2}}}},
-  syncResult: {resources: [{status: SyncFailed, message: '%s'}]}}}`, gone)
+  syncResult: {source: {path: web}, resources: [{status: SyncFailed, message: '%s'}]}}}`, gone)
+
+const project = `{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {namespace: shop, name: default}, spec: {}}`
 
 const olm = "operators.coreos.com/v1alpha1"
 
@@ -70,36 +67,20 @@ var (
 )
 
 func csv(name, status string) string {
-	return with(object(olm, "ClusterServiceVersion", "status: {%s}", status), "name: web", "name: "+name)
+	return With(object(olm, "ClusterServiceVersion", "status: {%s}", status), "name: web", "name: "+name)
 }
 
-// look does what a scan of a dump does. It returns the one finding, or nil.
-func look(t *testing.T, attempts []v1alpha1.Attempt, manifests ...string) (found *check.Finding) {
-	g := NewWithT(t)
-	dump, err := snapshot.Open(t.Context(), []string{"-"}, strings.NewReader("---\n"+strings.Join(append(manifests, crd), "\n---\n")))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(dump.Damaged).To(BeEmpty())
-	for _, manifest := range manifests {
-		raw, err := yaml.YAMLToJSON([]byte(manifest))
-		g.Expect(err).NotTo(HaveOccurred())
-		parsed, err := cluster.Parse(raw, metav1.TypeMeta{})
-		g.Expect(err).NotTo(HaveOccurred())
-		suspects, err := installfailed.Check{}.Suspects(parsed)
-		g.Expect(err).NotTo(HaveOccurred())
-		for _, ref := range suspects {
-			found, err = installfailed.Check{}.Diagnose(t.Context(), dump, check.Suspect{Ref: ref, Attempts: attempts})
-			g.Expect(err).NotTo(HaveOccurred())
-		}
-	}
-	return found
+func look(attempts []v1alpha1.Attempt, manifests ...string) *check.Finding {
+	GinkgoHelper()
+	return LookAfter(attempts, installfailed.Check{}, append(manifests, crd)...)
 }
 
-func TestDiagnose(t *testing.T) {
-	healthy, retried := BeNil(), HaveField("Plan.Steps", HaveLen(1))
-	reported := func(summary string) OmegaMatcher {
-		return And(HaveField("Plan", BeZero()), HaveField("Summary", ContainSubstring(summary)))
+var _ = Describe("An installer", func() {
+	healthy, retried := BeNil(), And(BeRepairable(), HaveField("Plan.Consent", repair.AnyRule))
+	reported := func(summary string) OmegaMatcher { return And(HaveField("Plan", BeZero()), Say(summary)) }
+	asked := func(why string) OmegaMatcher {
+		return And(BeRepairable(), HaveField("Plan.Consent", repair.ByPerson), HaveField("Plan.Caution", ContainSubstring(why)))
 	}
-	refused := func(why string) OmegaMatcher { return HaveField("Plan.Refusal", ContainSubstring(why)) }
 	const carvel = "packaging.carvel.dev/v1alpha1"
 	reconciling := object(carvel, "PackageInstall", `spec: {}, status: {conditions: [{type: Reconciling, status: "True"}]}`)
 	app := func(output string) string {
@@ -107,74 +88,91 @@ func TestDiagnose(t *testing.T) {
 	}
 	const progressing = `conditions: [{type: Ready, status: Unknown, reason: Progressing}]`
 	oldCSV := csv("web.v1", "phase: Succeeded")
-	one := func(manifests ...string) []string { return manifests }
 
-	for name, test := range map[string]struct {
-		cluster []string
-		want    OmegaMatcher
-	}{
-		"a package is being installed": {one(reconciling, app("")), healthy},
-		"a package is being retried":   {one(reconciling, app(stands)), And(reported("drops v2"), HaveField("Target.Kind", "PackageInstall"))},
-		"a failing package is paused":  {one(with(reconciling, "spec: {}", "spec: {paused: true}"), app(stands)), healthy},
+	DescribeTable("is judged where", func(want OmegaMatcher, manifests ...string) {
+		finding := look(nil, manifests...)
+		Expect(finding).To(want)
+		Expect(fmt.Sprint(finding)).NotTo(ContainSubstring("hunter2"))
+	},
+		Entry("a package is being installed", healthy, reconciling, app("")),
+		Entry("a package is being retried", And(reported("drops v2"), HaveField("Target.Kind", "PackageInstall")), reconciling, app(stands)),
+		Entry("a failing package is paused", healthy, With(reconciling, "spec: {}", "spec: {paused: true}"), app(stands)),
 
-		"a release is under way":           {one(helmRelease(`{type: Ready, status: Unknown, reason: Progressing}`)), healthy},
-		"a release waits for another":      {one(helmRelease(`{type: Ready, status: "False", reason: DependencyNotReady}`)), healthy},
-		"a release has retries left":       {one(helmRelease(`{type: Released, status: "False", reason: UpgradeFailed, message: '` + gone + `'}`)), reported("keeps failing")},
-		"a release's cause is gone":        {one(exhausted(gone)), retried},
-		"a release's cause stands":         {one(exhausted(stands)), refused("it still is")},
-		"one of its two causes is gone":    {one(exhausted(gone + "; " + immutable)), refused("spec.selector of Deployment web")},
-		"its cause cannot be looked at":    {one(exhausted(`failed calling webhook "a.example.com"`)), refused("could not look")},
-		"its cause is unknown":             {one(exhausted("hunter2")), refused("does not recognise")},
-		"its release is pending":           {one(exhausted("another operation (install/upgrade/rollback) is in progress")), refused("HelmReleasePending")},
-		"it deploys to another cluster":    {one(with(exhausted(gone), "spec: {}", "spec: {kubeConfig: {}}")), refused("another cluster")},
-		"it is stalled for another reason": {one(with(exhausted(gone), "RetriesExceeded", "MissingRollbackTarget")), refused("MissingRollbackTarget")},
-		"it is suspended":                  {one(with(exhausted(gone), "spec: {}", "spec: {suspend: true}")), healthy},
-		"it has a new spec":                {one(with(exhausted(gone), "generation: 2", "generation: 3")), healthy},
+		Entry("a release is under way", healthy, helmRelease(`{type: Ready, status: Unknown, reason: Progressing}`)),
+		Entry("a release waits for another", healthy, helmRelease(`{type: Ready, status: "False", reason: DependencyNotReady}`)),
+		Entry("a release has retries left", reported("keeps failing"), helmRelease(`{type: Released, status: "False", reason: UpgradeFailed, message: '`+gone+`'}`)),
+		Entry("a release's cause is gone", retried, exhausted(gone)),
+		Entry("a release's cause stands", BeRefused("it still is"), exhausted(stands)),
+		Entry("one of its two causes is gone", BeRefused("spec.selector of Deployment web"), exhausted(gone+"; "+immutable)),
+		Entry("its cause cannot be looked at", BeRefused("could not look"), exhausted(`failed calling webhook "a.example.com"`)),
+		Entry("its cause is unknown", BeRefused("does not recognise"), exhausted("hunter2")),
+		Entry("its release is pending", BeRefused("HelmReleasePending"), exhausted("another operation (install/upgrade/rollback) is in progress")),
+		Entry("it deploys to another cluster", BeRefused("another cluster"), With(exhausted(gone), "spec: {}", "spec: {kubeConfig: {}}")),
+		Entry("it is stalled for another reason", BeRefused("MissingRollbackTarget"), With(exhausted(gone), "RetriesExceeded", "MissingRollbackTarget")),
+		Entry("another failure would uninstall it", asked("uninstall"), With(exhausted(gone), "spec: {}", "spec: {upgrade: {remediation: {strategy: uninstall}}}")),
+		Entry("an old Flux has given up", BeRefused("flux suspend helmrelease web -n shop"), helmRelease(
+			`{type: Ready, status: "False", reason: UpgradeFailed, message: upgrade retries exhausted}, {type: Released, status: "False", message: '`+gone+`'}`)),
+		Entry("an old Flux waits for the chart", healthy, helmRelease(`{type: Ready, status: "False", reason: ArtifactFailed, message: "HelmChart 'a/b' is not ready"}`)),
+		Entry("the chart has just changed", healthy, helmRelease(`{type: Ready, status: "False", reason: ArtifactFailed, message: "Source not ready: artifact digest changed"}`)),
+		Entry("it is suspended", healthy, With(exhausted(gone), "spec: {}", "spec: {suspend: true}")),
+		Entry("it has a new spec", healthy, With(exhausted(gone), "generation: 2", "generation: 3")),
 
-		"a Kustomization is under way":         {one(kustomization(progressing + ", history: [{lastReconciledStatus: ReconciliationSucceeded}]")), healthy},
-		"a Kustomization waits for its source": {one(kustomization(`conditions: [{type: Ready, status: "False", reason: ArtifactFailed, message: Source artifact not found}]`)), healthy},
-		"a Kustomization fails":                {one(kustomization(`conditions: [{type: Ready, status: "False", reason: ReconciliationFailed, message: '` + immutable + `'}]`)), reported("immutable")},
-		"a Kustomization is being retried":     {one(kustomization(progressing + ", history: [{lastReconciledStatus: HealthCheckFailed}]")), reported("HealthCheckFailed")},
+		Entry("a Kustomization is under way", healthy, kustomization(progressing+", history: [{lastReconciledStatus: ReconciliationSucceeded}]")),
+		Entry("a Kustomization waits for its source", healthy, kustomization(`conditions: [{type: Ready, status: "False", reason: ArtifactFailed, message: Source artifact not found}]`)),
+		Entry("a Kustomization tries a new revision", healthy,
+			kustomization(progressing+", lastAttemptedRevision: b, history: [{lastReconciledStatus: HealthCheckFailed, metadata: {revision: a}}]")),
+		Entry("a Kustomization fails", reported("immutable"), kustomization(`conditions: [{type: Ready, status: "False", reason: ReconciliationFailed, message: '`+immutable+`'}]`)),
+		Entry("a Kustomization is being retried", reported("HealthCheckFailed"), kustomization(progressing+", history: [{lastReconciledStatus: HealthCheckFailed}]")),
 
-		"a sync's cause is gone":            {one(application), retried},
-		"a sync is under way":               {one(with(application, "phase: Failed", "phase: Running")), healthy},
-		"a sync has been asked for":         {one(with(application, "spec: {", "operation: {}, spec: {")), healthy},
-		"a sync has retries left":           {one(with(application, "phase: Failed", "phase: Running, retryCount: 1")), reported("keeps failing")},
-		"there is nothing left to sync":     {one(with(application, "OutOfSync", "Synced")), healthy},
-		"syncs are by hand":                 {one(with(application, "automated: {prune: true}", "")), refused("a person's decision")},
-		"automated syncs are switched off":  {one(with(application, "{prune: true}", "{enabled: false}")), refused("a person's decision")},
-		"a person started the sync":         {one(with(application, "automated: true", "username: kim")), refused("a person started")},
-		"a person terminated the sync":      {one(with(application, "message: failed", "message: Operation terminated")), refused("terminated")},
-		"the revision has moved on":         {one(with(application, "revision: abc", "revision: def")), refused("revision")},
-		"the source has not been looked at": {one(with(application, "path: web", "path: shop")), refused("source")},
+		Entry("a sync's cause is gone", retried, application, project),
+		Entry("its project has sync windows", asked("sync windows"), application, With(project, "spec: {}", "spec: {syncWindows: [{kind: deny}]}")),
+		Entry("its project cannot be seen", asked("sync windows"), application),
+		Entry("its source has changed since", BeRefused("source has changed"), With(application, "syncResult: {source: {path: web}", "syncResult: {source: {path: old}")),
+		Entry("its source renders nothing", reported("NothingRendered"),
+			With(application, "status: {", "status: {conditions: [{type: SyncError, message: auto-sync will wipe out all resources}], ")),
+		Entry("terminating the sync went badly", BeRefused("terminated"), With(application, "message: failed", "message: Operation termination had errors")),
+		Entry("a sync is under way", healthy, With(application, "phase: Failed", "phase: Running")),
+		Entry("a sync has been asked for", healthy, With(application, "spec: {", "operation: {}, spec: {")),
+		Entry("a sync has retries left", reported("keeps failing"), With(application, "phase: Failed", "phase: Running, retryCount: 1")),
+		Entry("there is nothing left to sync", healthy, With(application, "OutOfSync", "Synced")),
+		Entry("syncs are by hand", BeRefused("a person's decision"), With(application, "automated: {prune: true}", "")),
+		Entry("automated syncs are switched off", BeRefused("a person's decision"), With(application, "{prune: true}", "{enabled: false}")),
+		Entry("a person started the sync", BeRefused("a person started"), With(application, "automated: true", "username: kim")),
+		Entry("a person terminated the sync", BeRefused("terminated"), With(application, "message: failed", "message: Operation terminated")),
+		Entry("the revision has moved on", BeRefused("revision"), With(application, "revision: abc", "revision: def")),
+		Entry("the source has not been looked at", BeRefused("source"), With(application, "path: web", "path: shop")),
 
-		"an InstallPlan's cause is gone":     {one(subscription, failedPlan, oldCSV), And(retried, HaveField("Target.Kind", "Subscription"))},
-		"it has already made the CSV":        {one(subscription, failedPlan, csv("web.v2", "phase: Pending")), refused("never deletes")},
-		"OLM would not replace it":           {one(with(subscription, "UpgradePending", "UpgradeFailed"), failedPlan, oldCSV), refused("UpgradePending")},
-		"its Subscription has moved on":      {one(with(subscription, "{name: web}", "{name: later}"), failedPlan), healthy},
-		"a CSV is being installed":           {one(csv("web.v2", "phase: Pending, reason: RequirementsNotMet")), healthy},
-		"an operator asks not to be touched": {one(csv("web.v2", "phase: Pending, reason: OperatorConditionNotUpgradeable, message: migrating")), healthy},
-		"a CSV has failed":                   {one(csv("web.v2", "phase: Failed, reason: InstallCheckFailed")), reported("InstallCheckFailed")},
-		"the copy of a CSV says so too":      {one(csv("web.v2", "phase: Failed, reason: Copied")), healthy},
-	} {
-		t.Run(name, func(t *testing.T) {
-			g, finding := NewWithT(t), look(t, nil, test.cluster...)
-			g.Expect(finding).To(test.want)
-			g.Expect(fmt.Sprint(finding)).NotTo(ContainSubstring("hunter2"))
-		})
-	}
-}
+		Entry("an InstallPlan's cause is gone", And(retried, HaveField("Target.Kind", "Subscription")), subscription, failedPlan, oldCSV),
+		Entry("it has already made the CSV", BeRefused("never deletes"), subscription, failedPlan, csv("web.v2", "phase: Pending")),
+		Entry("OLM would not replace it", BeRefused("UpgradePending"), With(subscription, "UpgradePending", "AtLatestKnown"), failedPlan, oldCSV),
+		Entry("its Subscription has moved on", healthy, With(subscription, "{name: web}", "{name: later}"), failedPlan),
+		Entry("OLM fails forward", BeRefused("newer version"), With(subscription, "UpgradePending", "UpgradeFailed"), failedPlan, oldCSV),
+		Entry("the new CSV was deleted", BeRefused("has been deleted"), With(subscription, "state:", "installedCSV: web.v2, state:"), failedPlan, oldCSV),
+		Entry("it is for a dependency", BeRefused("olm.generated-by"),
+			With(subscription, "generation: 2", "annotations: {olm.generated-by: install-old}"), failedPlan, oldCSV),
+		Entry("the new version runs all the same", And(reported("web.v2 runs"), HaveField("Severity", v1alpha1.Latent)),
+			subscription, failedPlan, csv("web.v2", "phase: Succeeded")),
+		Entry("a CSV is being installed", healthy, csv("web.v2", "phase: Pending, reason: RequirementsNotMet, lastTransitionTime: "+JustNow)),
+		Entry("a CSV has long lacked what it needs", reported("RequirementsNotMet"), csv("web.v2", "phase: Pending, reason: RequirementsNotMet, lastTransitionTime: "+LongAgo)),
+		Entry("a CSV keeps timing out", reported("InstallCheckFailed"),
+			csv("web.v2", "phase: Installing, conditions: [{phase: Failed, reason: InstallCheckFailed, lastTransitionTime: "+LongAgo+"}, {phase: Pending}]")),
+		Entry("a CSV once failed, and is being reinstalled", healthy,
+			csv("web.v2", "phase: Installing, conditions: [{phase: Failed, lastTransitionTime: "+LongAgo+"}, {phase: Succeeded}, {phase: Failed, lastTransitionTime: "+JustNow+"}]")),
+		Entry("OLM has given up on a CSV", reported("stopped retrying"), csv("web.v2", "phase: Failed, reason: InstallComponentFailedNoRetry")),
+		Entry("a plan has no OperatorGroup", reported("keeps failing"),
+			subscription, With(With(failedPlan, "phase: Failed", "phase: Installing"), "InstallComponentFailed", "InstallCheckFailed")),
+		Entry("an operator asks not to be touched", healthy, csv("web.v2", "phase: Pending, reason: OperatorConditionNotUpgradeable, message: migrating")),
+		Entry("a CSV has failed", reported("InstallCheckFailed"), csv("web.v2", "phase: Failed, reason: InstallCheckFailed")),
+		Entry("the copy of a CSV says so too", healthy, csv("web.v2", "phase: Failed, reason: Copied")),
+	)
 
-func TestTheSameErrorIsRetriedOnlyOnceUnasked(t *testing.T) {
-	g := NewWithT(t)
-	first := look(t, nil, exhausted(gone)).Plan
-	g.Expect(first.Consent).To(Equal(repair.AnyRule))
-	failed := []v1alpha1.Attempt{{Result: v1alpha1.AttemptFailed, Before: first.Before}}
-	g.Expect(look(t, failed, exhausted(gone)).Plan.Consent).To(Equal(repair.ByPerson))
-	g.Expect(look(t, failed, exhausted(with(gone, "v1", "v1beta1"))).Plan.Consent).To(Equal(repair.AnyRule))
-}
+	It("is retried only once unasked for the same error", func() {
+		failed := []v1alpha1.Attempt{{Result: v1alpha1.AttemptFailed, Before: look(nil, exhausted(gone)).Plan.Before}}
+		Expect(look(failed, exhausted(gone))).To(asked("same error"))
+		Expect(look(failed, exhausted(With(gone, "v1", "v1beta1")))).To(retried)
+	})
 
-func TestARefreshOfAnApplicationKeepsThePlan(t *testing.T) {
-	refreshed := with(application, "generation: 2", "generation: 3")
-	NewWithT(t).Expect(look(t, nil, refreshed).Plan.Digest()).To(Equal(look(t, nil, application).Plan.Digest()))
-}
+	It("keeps its plan through a refresh by Argo CD", func() {
+		Expect(look(nil, With(application, "generation: 2", "generation: 3")).Plan.Digest()).To(Equal(look(nil, application).Plan.Digest()))
+	})
+})

@@ -13,6 +13,10 @@ import (
 const (
 	planBefore      = "status.installPlanRef.name"
 	installedBefore = "status.installedCSV"
+	// OLM puts this on a Subscription that it has made for a dependency, and names the InstallPlan in it.
+	generatedBy = "olm.generated-by"
+
+	reinstall = "reinstall the operator: delete its Subscription and its ClusterServiceVersions, which leaves its CRDs and their objects, and subscribe again"
 )
 
 type subscription struct {
@@ -47,6 +51,35 @@ func findPhased(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*p
 	return cluster.Find[phased](ctx, reader, ref)
 }
 
+// runsCurrent reports whether the version that the Subscription asks for has succeeded, whatever became of its plan.
+func (s *subscription) runsCurrent(ctx context.Context, reader cluster.Reader) bool {
+	csv, _ := findPhased(ctx, reader, s.Ref().Sibling(installer.CSV, s.Status.CurrentCSV)) // What cannot be read is not known to run.
+	return csv != nil && csv.Status.Phase == "Succeeded"
+}
+
+// objection says why deleting the Subscription's InstallPlan would not lead to a new one, or would do harm.
+func (s *subscription) objection(ctx context.Context, reader cluster.Reader) (string, error) {
+	csv, err := findPhased(ctx, reader, s.Ref().Sibling(installer.CSV, s.Status.CurrentCSV))
+	switch {
+	case err != nil:
+		return "", err
+	case csv != nil:
+		return fmt.Sprintf("OLM makes no new plan while %s exists, and unjam never deletes one; %s", csv.Ref(), reinstall), nil
+	// OLM never sets installedCSV back, so the version that still runs would belong to no Subscription.
+	case s.Status.InstalledCSV != "" && s.Status.InstalledCSV == s.Status.CurrentCSV:
+		return fmt.Sprintf("OLM takes %s to be installed, although it has been deleted; %s", s.Status.CurrentCSV, reinstall), nil
+	case s.Annotations[generatedBy] != "":
+		return fmt.Sprintf("OLM would look for the plan that made %s, and without it resolve nothing in this namespace; first remove its annotation %s",
+			s.Ref(), generatedBy), nil
+	case s.Status.State == "UpgradeFailed":
+		return fmt.Sprintf("%s fails forward, so OLM waits for a newer version in the catalog; publish one", s.Ref()), nil
+	case s.Status.State != "UpgradePending":
+		return fmt.Sprintf("OLM would make no new plan for %s, whose state is not UpgradePending; %s", s.Ref(), reinstall), nil
+	default:
+		return "", nil
+	}
+}
+
 // plan deletes the failed InstallPlan. OLM then resolves again, but only for a Subscription in the state UpgradePending,
 // which it leaves once the new CSV exists. For any other it merely notes that the plan is missing, and the error is lost.
 func (s *subscription) plan(ctx context.Context, reader cluster.Reader, _ *installer.Failure) (repair.Plan, error) {
@@ -65,16 +98,10 @@ func (s *subscription) plan(ctx context.Context, reader cluster.Reader, _ *insta
 		if sibling.installPlan() != failed.Ref() {
 			continue
 		}
-		csv, err := findPhased(ctx, reader, s.Ref().Sibling(installer.CSV, sibling.Status.CurrentCSV))
-		switch {
-		case err != nil:
+		if objection, err := sibling.objection(ctx, reader); err != nil {
 			return repair.Plan{}, err
-		case csv != nil:
-			return repair.Refuse("the cause is gone, but OLM makes no new plan while %s exists, and unjam never deletes one; "+
-				"if it has stayed Pending, delete it yourself, and the repair can go ahead", csv.Ref()), nil
-		case sibling.Status.State != "UpgradePending":
-			return repair.Refuse("the cause is gone, but OLM would make no new plan for %s, whose state is not UpgradePending; "+
-				"create that Subscription anew", sibling.Ref()), nil
+		} else if objection != "" {
+			return repair.Refuse("the cause is gone, but %s", objection), nil
 		}
 	}
 	return repair.Plan{

@@ -9,16 +9,13 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/repair"
 	"github.com/unjam/unjam/internal/text"
 )
 
-var (
-	packageInstall    = cluster.Kind{Group: "packaging.carvel.dev", Kind: "PackageInstall"}
-	packageRepository = cluster.Kind{Group: "packaging.carvel.dev", Kind: "PackageRepository"}
-	app               = cluster.Kind{Group: "kappctrl.k14s.io", Kind: "App"}
-)
+var packageRepository = cluster.Kind{Group: installer.PackageInstall.Group, Kind: "PackageRepository"}
 
 const (
 	// With this annotation on an App, whatever its value, kapp-controller copies nothing from the PackageInstall.
@@ -46,7 +43,9 @@ type carvelObject struct {
 		} `json:"conditions"`
 		// Version is the one that a PackageInstall has selected, deployed or not.
 		Version string `json:"version"`
-		Deploy  struct {
+		// LastAttemptedVersion is the same, unless kapp-controller has refused Version as a downgrade.
+		LastAttemptedVersion string `json:"lastAttemptedVersion"`
+		Deploy               struct {
 			StartedAt metav1.Time `json:"startedAt"`
 		} `json:"deploy"`
 	} `json:"status"`
@@ -66,17 +65,17 @@ func (o *carvelObject) condition() string {
 // installOf returns the PackageInstall that owns an App. It overwrites the App's whole spec on every pass,
 // so such an App is never a target.
 func installOf(object *cluster.Meta) (cluster.Ref, bool) {
-	install, owned := object.Owner(packageInstall)
-	return install, owned && object.Ref().Kind == app
+	install, owned := object.Owner(installer.PackageInstall)
+	return install, owned && object.Ref().Kind == installer.App
 }
 
 // readCarvel decodes a target, and reads the object that deploys for it: a PackageInstall's App, which may be nil,
 // or else the target itself.
 func readCarvel(ctx context.Context, reader cluster.Reader, object cluster.Object) (target, deployer *carvelObject, err error) {
-	if target, err = cluster.Decode[carvelObject](object); err != nil || object.Ref().Kind != packageInstall {
+	if target, err = cluster.Decode[carvelObject](object); err != nil || object.Ref().Kind != installer.PackageInstall {
 		return target, target, err
 	}
-	deployer, err = cluster.Find[carvelObject](ctx, reader, object.Ref().Sibling(app, object.Name))
+	deployer, err = cluster.Find[carvelObject](ctx, reader, object.Ref().Sibling(installer.App, object.Name))
 	return target, deployer, err
 }
 
@@ -108,6 +107,9 @@ func (carvel) explain(ctx context.Context, reader cluster.Reader, object cluster
 				"ask whoever took it over, then remove the annotation", manuallyControlled)
 		}
 	}
+	if attempted := target.Status.LastAttemptedVersion; attempted != "" && attempted != target.Status.Version && len(finding.Plan.Steps) > 0 {
+		finding.Plan = repair.Refuse("kapp-controller refuses %s as a downgrade from %s, so nothing would be deployed until that is settled", target.Status.Version, attempted)
+	}
 	if target.condition() == "ReconcileSucceeded" {
 		finding.Evidence = append(finding.Evidence, `its status "Reconcile succeeded" is stale: it describes the last deploy before the pause`)
 	}
@@ -120,7 +122,7 @@ func (carvel) explain(ctx context.Context, reader cluster.Reader, object cluster
 	if waiting := heldBack(target, lastDeploy); waiting != "" {
 		holdsBack(finding, waiting)
 	}
-	if object.Ref().Kind == packageInstall {
+	if tanzuPackage.MatchString(target.Name + " " + target.Spec.PackageRef.RefName) {
 		noteReleases(ctx, reader, finding)
 	}
 	unpausing(finding, consequence(target))

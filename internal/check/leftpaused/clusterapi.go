@@ -3,6 +3,7 @@ package leftpaused
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/unjam/unjam/api/v1alpha1"
@@ -38,11 +39,23 @@ type capiObject struct {
 	Status struct {
 		ObservedGeneration int64      `json:"observedGeneration"`
 		Conditions         conditions `json:"conditions"`
+		// A MachineDeployment's updatedReplicas became upToDateReplicas in the API v1beta2.
+		Replicas         int32 `json:"replicas"`
+		UpdatedReplicas  int32 `json:"updatedReplicas"`
+		UpToDateReplicas int32 `json:"upToDateReplicas"`
 		// V1Beta2 is where the API v1beta1 shows the conditions of its successor.
 		V1Beta2 struct {
 			Conditions conditions `json:"conditions"`
 		} `json:"v1beta2"`
 	} `json:"status"`
+}
+
+// unseen counts the generations that the controller has yet to note. Before Cluster API 1.4, that of a ClusterClass notes none.
+func (o *capiObject) unseen() int64 {
+	if o.Kind == "ClusterClass" && o.Status.ObservedGeneration == 0 {
+		return 0
+	}
+	return o.Generation - o.Status.ObservedGeneration
 }
 
 type versioned struct {
@@ -55,8 +68,12 @@ func (clusterAPI) explain(ctx context.Context, reader cluster.Reader, object clu
 		return nil, err
 	}
 	// A paused controller returns before it notes the generation. Setting spec.paused accounts for one of them.
-	if unseen := o.Generation - o.Status.ObservedGeneration; unseen > 1 || unseen == 1 && !o.Spec.Paused {
+	if unseen := o.unseen(); unseen > 1 || unseen == 1 && !o.Spec.Paused {
 		holdsBack(finding, "its spec has changes that Cluster API has not taken up")
+	}
+	// Under spec.paused, that of a MachineDeployment goes on counting.
+	if updated := max(o.Status.UpdatedReplicas, o.Status.UpToDateReplicas); o.Kind == "MachineDeployment" && updated < o.Status.Replicas {
+		holdsBack(finding, fmt.Sprintf("%d of %d machines have the current template", updated, o.Status.Replicas))
 	}
 	if version := cmp.Or(o.Spec.Topology.Version, o.Spec.Template.Spec.Version, o.Spec.Version); version != "" {
 		unpausing(finding, "may replace machines, to bring them to Kubernetes "+version)
@@ -117,7 +134,7 @@ func (clusterAPI) verify(_ context.Context, _ cluster.Reader, object cluster.Obj
 		return check.Outcome{}, err
 	}
 	switch paused := slices.Concat(o.Status.Conditions, o.Status.V1Beta2.Conditions).get("Paused"); {
-	case paused.isTrue() || o.Status.ObservedGeneration != o.Generation:
+	case paused.isTrue() || o.unseen() != 0:
 		return notSeenBy("Cluster API"), nil
 	case paused.Type == "":
 		return check.Worked("unjam unpaused it, and Cluster API has taken up its whole spec; this release reports no Paused condition"), nil

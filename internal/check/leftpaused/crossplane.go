@@ -7,6 +7,7 @@ import (
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/repair"
 )
 
 type crossplane struct{}
@@ -15,7 +16,8 @@ type crossplane struct{}
 type crossplanePackage struct {
 	cluster.Meta
 	Spec struct {
-		Package string `json:"package"`
+		Package                  string `json:"package"`
+		RevisionActivationPolicy string `json:"revisionActivationPolicy"`
 	} `json:"spec"`
 	Status struct {
 		Conditions conditions `json:"conditions"`
@@ -29,6 +31,10 @@ func (crossplane) explain(_ context.Context, _ cluster.Reader, object cluster.Ob
 	if err != nil {
 		return nil, err
 	}
+	// Before Crossplane 1.14 a package cannot be paused, and goes on reporting its health without a word of the annotation.
+	if len(p.Status.Conditions) > 0 && p.Status.Conditions.get("Synced").Reason != "ReconcilePaused" {
+		return nil, nil
+	}
 	switch current := p.Status.CurrentIdentifier; {
 	case current == "":
 		holdsBack(finding, "it has never been installed")
@@ -36,6 +42,10 @@ func (crossplane) explain(_ context.Context, _ cluster.Reader, object cluster.Ob
 		holdsBack(finding, fmt.Sprintf("it is at %s, and asks for %s", current, p.Spec.Package))
 	}
 	unpausing(finding, "installs "+p.Spec.Package)
+	if p.Spec.RevisionActivationPolicy == "Manual" {
+		finding.Plan = repair.Refuse("its revisions are activated by hand, so unpausing may stop the one that runs and start no other; " +
+			"unpause it yourself, and activate the new revision")
+	}
 	guardDeletion(finding, "its CRDs, and their objects")
 	return finding, nil
 }

@@ -10,16 +10,12 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
 )
 
 const fluxSources = "source.toolkit.fluxcd.io"
-
-var (
-	kustomization = cluster.Kind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
-	helmRelease   = cluster.Kind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
-)
 
 type flux struct{}
 
@@ -76,9 +72,9 @@ func (flux) explain(ctx context.Context, reader cluster.Reader, object cluster.O
 		finding.Evidence = append(finding.Evidence, "its condition Ready=True is stale: it dates from before the suspension")
 	}
 	switch object.Ref().Kind {
-	case kustomization:
+	case installer.Kustomization:
 		explainKustomization(ctx, reader, o, finding)
-	case helmRelease:
+	case installer.HelmRelease:
 		release, err := cluster.Decode[chartRelease](object)
 		if err != nil {
 			return nil, err

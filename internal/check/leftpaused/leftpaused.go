@@ -8,48 +8,32 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
-	"github.com/unjam/unjam/internal/repair"
 	"github.com/unjam/unjam/internal/text"
 )
-
-// +kubebuilder:rbac:groups=packaging.carvel.dev,resources=packageinstalls;packagerepositories,verbs=get;list;watch
-// +kubebuilder:rbac:groups=kappctrl.k14s.io,resources=apps,verbs=get;list;watch
-// +kubebuilder:rbac:groups=agent.open-cluster-management.io,resources=klusterletaddonconfigs,verbs=get;list;watch
-// +kubebuilder:rbac:groups=run.tanzu.vmware.com,resources=tanzukubernetesreleases,verbs=list
-// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch
-// +kubebuilder:rbac:groups=kustomize.toolkit.fluxcd.io,resources=kustomizations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=helm.toolkit.fluxcd.io,resources=helmreleases,verbs=get;list;watch
-// +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=gitrepositories;ocirepositories;buckets;helmrepositories;helmcharts,verbs=get;list;watch
-// +kubebuilder:rbac:groups=source.toolkit.fluxcd.io,resources=externalartifacts,verbs=get
-// +kubebuilder:rbac:groups=image.toolkit.fluxcd.io,resources=imagerepositories;imageupdateautomations,verbs=get;list;watch
-// +kubebuilder:rbac:groups=argoproj.io,resources=applications,verbs=get;list;watch
-// +kubebuilder:rbac:groups=pkg.crossplane.io,resources=providers;configurations;functions,verbs=get;list;watch
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;clusterclasses;machinedeployments;machinesets;machinepools;machines,verbs=get;list;watch
-// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=kubeadmcontrolplanes,verbs=get;list;watch
-// +kubebuilder:rbac:groups=machineconfiguration.openshift.io,resources=machineconfigpools,verbs=get;list;watch
-// +kubebuilder:rbac:groups=operator.open-cluster-management.io,resources=multiclusterhubs,verbs=get;list;watch
 
 // Check is LeftPaused.
 type Check struct{}
 
 // Info implements check.Check.
-func (Check) Info() check.Info {
+func (Check) Info() check.Info { return info }
+
+var info = func() check.Info {
 	info := check.Info{
 		ID:        check.ID{Name: v1alpha1.LeftPaused},
-		Witnesses: []cluster.Kind{app},
+		Witnesses: []cluster.Kind{installer.App},
 		After:     time.Hour,
 		Deadline:  15 * time.Minute,
 	}
 	for _, row := range Table {
 		info.Targets = append(info.Targets, row.Kind)
 	}
+	info.Targets = slices.Clip(info.Targets)
 	return info
-}
+}()
 
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
@@ -74,7 +58,7 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	}
 	finding, err := diagnose(object)
 	// A PackageInstall is jammed by its App's pause as well as by its own.
-	if project := pausable(suspect.Kind).project; err == nil && project != nil && (finding != nil || suspect.Kind == packageInstall) {
+	if project := pausable(suspect.Kind).project; err == nil && project != nil && (finding != nil || suspect.Kind == installer.PackageInstall) {
 		return project.explain(ctx, reader, object, finding)
 	}
 	return finding, err
@@ -85,7 +69,7 @@ func diagnose(object cluster.Object) (*check.Finding, error) {
 	kind := pausable(object.Ref().Kind)
 	on, err := switchesOn(kind.Kind, object)
 	if err != nil {
-		return nil, fmt.Errorf("%s is malformed: %w", object.Ref(), err)
+		return nil, cluster.Malformed(object.Ref(), err)
 	}
 	if len(on) == 0 {
 		return nil, nil
@@ -112,38 +96,6 @@ func diagnose(object cluster.Object) (*check.Finding, error) {
 		}
 	}
 	return finding, nil
-}
-
-// deployers are the field managers of tools that apply what Git, a chart or a package declares.
-var deployers = []string{
-	"kapp", "kustomize-controller", "helm-controller", "helm", "argocd-controller", "argocd-application-controller",
-	"argocd-applicationset-controller", "fleetagent", "configsync.gke.io",
-}
-
-func plan(object cluster.Object, on []Switch) repair.Plan {
-	kind := pausable(object.Ref().Kind)
-	// kapp keeps what it last applied in this annotation. Without a readable one, nothing is declared there.
-	original, _ := cluster.Parse([]byte(object.Annotations["kapp.k14s.io/original"]), metav1.TypeMeta{})
-	declared, _ := switchesOn(kind.Kind, original)
-	step := repair.Patch{Description: "Unpause " + object.Ref().String(), Object: object.Meta}
-	before := map[string]string{}
-	for _, s := range on {
-		if slices.Contains(declared, s) {
-			return repair.Refuse("kapp's record shows that the manifest declares %s, so the next deploy would put it back; remove it there", s)
-		}
-		for _, writer := range object.Writers(s.path()...) {
-			if slices.Contains(deployers, writer.Manager) {
-				return repair.Refuse("the field manager %s declares %s, and would put it back; remove it at its source", writer.Manager, s)
-			}
-		}
-		step.Changes = append(step.Changes, repair.Change{Path: s.path()})
-		before[s.String()] = s.value(&object.Meta)
-	}
-	unpause := repair.Plan{Steps: []repair.Step{step}, Before: before, Consent: repair.ByName, Caution: "a pause is someone's decision"}
-	if kind.Caution != "" {
-		unpause.Consent, unpause.Caution = repair.ByPerson, kind.Caution
-	}
-	return unpause
 }
 
 // Verify implements check.Verifier.

@@ -8,16 +8,14 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
 	"github.com/unjam/unjam/api/v1alpha1"
-	"github.com/unjam/unjam/internal/check"
+	. "github.com/unjam/unjam/internal/check/checktest"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/repair"
-	"github.com/unjam/unjam/internal/snapshot"
 	"github.com/unjam/unjam/internal/testbed/property"
 )
 
@@ -31,6 +29,9 @@ const (
 	capiPause  = `annotations: {cluster.x-k8s.io/paused: ""}`
 	argoPause  = `annotations: {argocd.argoproj.io/skip-reconcile: "true"}`
 	crossPause = `annotations: {crossplane.io/paused: "true"}`
+
+	deployedApp  = `{apiVersion: kappctrl.k14s.io/v1alpha1, kind: App, metadata: {namespace: apps, name: x}, status: {deploy: {startedAt: ` + LongAgo + `}}}`
+	incompatible = `{apiVersion: run.tanzu.vmware.com/v1alpha3, kind: TanzuKubernetesRelease, metadata: {name: new}, status: {conditions: [{type: Compatible, status: "False"}]}}`
 )
 
 func pausedBy(manager string) string {
@@ -48,28 +49,9 @@ func manifest(kind, metadata, rest string) string {
 	panic(kind + " is not in the table")
 }
 
-func parse(g Gomega, manifest string) cluster.Object {
-	raw, err := yaml.YAMLToJSON([]byte(manifest))
-	g.Expect(err).NotTo(HaveOccurred())
-	object, err := cluster.Parse(raw, metav1.TypeMeta{})
-	g.Expect(err).NotTo(HaveOccurred())
-	return object
-}
-
-// findingFor diagnoses the first of the objects.
-func findingFor(ctx context.Context, manifests ...string) *check.Finding {
-	GinkgoHelper()
-	dump, err := snapshot.Open(ctx, []string{"-"}, strings.NewReader(strings.Join(manifests, "---\n")))
-	Expect(err).NotTo(HaveOccurred())
-	target := parse(Default, manifests[0])
-	finding, err := Check{}.Diagnose(ctx, dump, check.Suspect{Ref: target.Ref()})
-	Expect(err).NotTo(HaveOccurred())
-	return finding
-}
-
 var _ = DescribeTable("An annotation pauses as its own project reads it",
 	func(kind, key, value string, paused bool) {
-		suspects, err := Check{}.Suspects(parse(Default, manifest(kind, fmt.Sprintf("annotations: {%s: %q}", key, value), "")))
+		suspects, err := Check{}.Suspects(Parse(manifest(kind, fmt.Sprintf("annotations: {%s: %q}", key, value), "")))
 		suspected := len(suspects) > 0
 		Expect(suspected, err).To(Equal(paused))
 	},
@@ -84,19 +66,27 @@ var _ = DescribeTable("An annotation pauses as its own project reads it",
 )
 
 var _ = DescribeTable("A pause is no jam",
-	func(ctx context.Context, object string) { Expect(findingFor(ctx, object)).To(BeNil()) },
+	func(object string) { Expect(Look(Check{}, object)).To(BeNil()) },
 	Entry("on a Kustomization that is deleted without pruning", manifest("Kustomization", deleting, "spec: {suspend: true}")),
+	Entry("on a package that an old Crossplane cannot pause", manifest("Provider", crossPause, `status: {conditions: [{type: Healthy, status: "True"}]}`)),
+	Entry("on a hub that is too old for that annotation",
+		manifest("MultiClusterHub", `annotations: {installer.open-cluster-management.io/pause: "true"}`, "status: {desiredVersion: 2.7.3}")),
 	Entry("on an OCI HelmRepository", manifest("HelmRepository", "", "spec: {suspend: true, type: oci}")),
 	Entry("on a Deployment that Kruise rolls out", manifest("Deployment", "annotations: {"+kruiseRollout+": x}", "spec: {paused: true}")),
 	Entry("on the hub's copy of a pulled Application", manifest("Application", argoPause+", labels: {"+pulledLabel+`: "true"}`, "")),
 )
 
 var _ = DescribeTable("Unpausing is refused",
-	func(ctx context.Context, why string, objects ...string) {
-		Expect(findingFor(ctx, objects...).Plan).To(And(HaveField("Refusal", ContainSubstring(why)), HaveField("Steps", BeEmpty())))
+	func(why string, objects ...string) {
+		Expect(Look(Check{}, objects...)).To(BeRefused(why))
 	},
 	Entry("where Git declares the pause", "kustomize-controller declares", manifest("HelmRelease", pausedBy("kustomize-controller"), "spec: {suspend: true}")),
 	Entry("where kapp recorded it", "kapp's record", manifest("Deployment", `annotations: {kapp.k14s.io/original: '{"spec":{"paused":true}}'}`, "spec: {paused: true}")),
+	Entry("where Cluster API copies it down", "capi-machineset declares",
+		manifest("Machine", capiPause+`, managedFields: [{manager: capi-machineset, fieldsV1: {"f:metadata": {"f:annotations": {"f:cluster.x-k8s.io/paused": {}}}}}]`, "")),
+	Entry("where revisions are activated by hand", "activated by hand", manifest("Provider", crossPause, "spec: {revisionActivationPolicy: Manual}")),
+	Entry("where kapp-controller refuses the version", "as a downgrade",
+		manifest("PackageInstall", "", "spec: {paused: true}; status: {version: 1.0.0, lastAttemptedVersion: 2.0.0}"), deployedApp),
 	Entry("in a move", "clusterctl move", manifest("Cluster", pausedBy("clusterctl"), "spec: {paused: true}")),
 	Entry("at the end of a move", "clusterctl move", manifest("Cluster", "annotations: {"+deleteForMove+`: ""}`, "spec: {paused: true}")),
 	Entry("in a Tanzu upgrade", "Tanzu paused it", manifest("Cluster", "annotations: {"+tanzuPaused+": v1.30}", "spec: {paused: true}")),
@@ -108,8 +98,8 @@ var _ = DescribeTable("Unpausing is refused",
 )
 
 var _ = DescribeTable("The plan names what was held back",
-	func(ctx context.Context, severity v1alpha1.Severity, consent repair.Consent, named string, objects ...string) {
-		finding := findingFor(ctx, objects...)
+	func(severity v1alpha1.Severity, consent repair.Consent, named string, objects ...string) {
+		finding := Look(Check{}, objects...)
 		Expect(finding).To(And(HaveField("Severity", severity), HaveField("Plan.Consent", consent)))
 		Expect(finding.Plan.Steps).To(ConsistOf(HaveField("Description", ContainSubstring(named))))
 	},
@@ -130,6 +120,14 @@ var _ = DescribeTable("The plan names what was held back",
 		manifest("KubeadmControlPlane", capiPause, "spec: {version: v1.34.1}; status: {observedGeneration: 1}")),
 	Entry("a MachineDeployment that a person paused with clusterctl", v1alpha1.Latent, repair.ByName, "Kubernetes v1.34.1",
 		manifest("MachineDeployment", pausedBy("clusterctl"), "spec: {paused: true, template: {spec: {version: v1.34.1}}}; status: {observedGeneration: 2}")),
+	Entry("a MachineDeployment with old machines", v1alpha1.Blocking, repair.ByName, "replace machines",
+		manifest("MachineDeployment", "", "spec: {paused: true}; status: {observedGeneration: 2, replicas: 3}")),
+	Entry("a ClusterClass whose controller notes no generation", v1alpha1.Latent, repair.ByName, "replace machines", manifest("ClusterClass", capiPause, "")),
+	Entry("an ImagePolicy", v1alpha1.Latent, repair.ByName, "published since", manifest("ImagePolicy", "", "spec: {suspend: true}")),
+	Entry("a package of Tanzu's, while a release is incompatible", v1alpha1.Blocking, repair.ByName, "deploys",
+		manifest("PackageInstall", "", "spec: {paused: true, packageRef: {refName: cluster-api.tanzu.vmware.com}}"), deployedApp, incompatible),
+	Entry("another package meanwhile", v1alpha1.Latent, repair.ByName, "deploys",
+		manifest("PackageInstall", "", "spec: {paused: true, packageRef: {refName: cert-manager.tanzu.vmware.com}}"), deployedApp, incompatible),
 	Entry("a MachineConfigPool", v1alpha1.Blocking, repair.ByPerson, "to rendered-2",
 		manifest("MachineConfigPool", "", "spec: {paused: true, configuration: {name: rendered-2}}; status: {machineCount: 3}")),
 	Entry("a MultiClusterHub", v1alpha1.Blocking, repair.ByName, "to 2.12.0",
@@ -139,8 +137,8 @@ var _ = DescribeTable("The plan names what was held back",
 var _ = DescribeTable("An unpaused object is judged by its own status",
 	func(ctx context.Context, kind, stale, fresh string) {
 		attempt := v1alpha1.Attempt{Before: map[string]string{reconciledAtField: "then"}}
-		Expect(Check{}.Verify(ctx, nil, parse(Default, manifest(kind, "", stale)), attempt)).To(HaveField("Result", v1alpha1.AttemptVerifying))
-		Expect(Check{}.Verify(ctx, nil, parse(Default, manifest(kind, "", fresh)), attempt)).To(HaveField("Result", v1alpha1.AttemptSucceeded))
+		Expect(Check{}.Verify(ctx, nil, Parse(manifest(kind, "", stale)), attempt)).To(HaveField("Result", v1alpha1.AttemptVerifying))
+		Expect(Check{}.Verify(ctx, nil, Parse(manifest(kind, "", fresh)), attempt)).To(HaveField("Result", v1alpha1.AttemptSucceeded))
 	},
 	Entry(nil, "Kustomization",
 		`status: {observedGeneration: 1, conditions: [{type: Ready, status: "True"}]}`, `status: {observedGeneration: 2, conditions: [{type: Ready, status: "True"}]}`),
@@ -168,7 +166,7 @@ var _ = It("A plan removes exactly the switches that are on, which ends the susp
 	current := func() cluster.Object {
 		encoded, err := yaml.Marshal(content)
 		g.Expect(err).NotTo(HaveOccurred())
-		return parse(g, string(encoded))
+		return Parse(string(encoded))
 	}
 	if len(on) > 0 {
 		g.Expect(Check{}.Suspects(current())).To(HaveLen(1))

@@ -5,10 +5,15 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 )
+
+// oldHubPause is the only annotation that the operator reads before 2.11.
+const oldHubPause = "mch-pause"
 
 type multiClusterHub struct{}
 
@@ -26,6 +31,10 @@ func (multiClusterHub) explain(_ context.Context, _ cluster.Reader, object clust
 	h, err := cluster.Decode[hub](object)
 	if err != nil || h.DeletionTimestamp != nil {
 		return nil, err
+	}
+	operator, err := semver.NewVersion(h.Status.DesiredVersion)
+	if err == nil && operator.Major() == 2 && operator.Minor() < 11 && !(Switch{Annotation: oldHubPause}).isOn(specSwitches{}, h.Annotations) {
+		return nil, nil
 	}
 	if h.Status.CurrentVersion != h.Status.DesiredVersion {
 		holdsBack(finding, fmt.Sprintf("it is at %s, and its operator at %s", cmp.Or(h.Status.CurrentVersion, "no version"), h.Status.DesiredVersion))

@@ -63,7 +63,7 @@ func remember(finding *check.Finding, field, value string) {
 // guardDeletion is for the projects whose pause also stops a finalizer. It may be all that keeps what goes with the object.
 func guardDeletion(finding *check.Finding, loss string) {
 	if finding.Target.DeletionTimestamp != nil {
-		holdsBack(finding, "it is being deleted, and that cannot finish while it is paused")
+		holdsBack(finding, "it is being deleted, and that has not finished")
 		finding.Plan = repair.Refuse("it is being deleted, so unpausing may delete %s; if that is meant, unpause it by hand", loss)
 	}
 }

@@ -2,19 +2,23 @@ package leftpaused
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/text"
 )
 
 var tanzuRelease = cluster.Kind{Group: "run.tanzu.vmware.com", Kind: "TanzuKubernetesRelease"}
+
+// tanzuPackage matches the names of the packages that decide which releases are compatible. A newer release that is not
+// is common, and says nothing about the pause of any other package.
+var tanzuPackage = regexp.MustCompile(`\b(?:tkg|tkr|cluster-api|capv)\b`)
 
 type release struct {
 	cluster.Meta
@@ -33,15 +37,21 @@ func (r *release) version() *semver.Version {
 	return semver.New(0, 0, 0, "", "")
 }
 
-// noteReleases adds the TanzuKubernetesReleases that cannot be used meanwhile. Old releases are incompatible as a matter
-// of course, so only those count that are newer than every compatible one.
+// noteReleases adds the TanzuKubernetesReleases that cannot be used meanwhile.
 func noteReleases(ctx context.Context, reader cluster.Reader, finding *check.Finding) {
-	releases, err := cluster.List[release](ctx, reader, cluster.Query{Kind: tanzuRelease})
+	names, err := cluster.Once(ctx, cluster.Ref{Kind: tanzuRelease}, func() ([]string, error) { return incompatibleReleases(ctx, reader) })
 	if err != nil {
 		finding.Unseen("TanzuKubernetesReleases", err)
 	}
+	if len(names) > 0 {
+		holdsBack(finding, "the newest TanzuKubernetesReleases are incompatible meanwhile: "+text.List(names, 5))
+	}
+}
+
+// incompatibleReleases returns those that are newer than every compatible one. Old ones are incompatible as a matter of course.
+func incompatibleReleases(ctx context.Context, reader cluster.Reader) (names []string, err error) {
+	releases, err := cluster.List[release](ctx, reader, cluster.Query{Kind: tanzuRelease})
 	slices.SortStableFunc(releases, func(a, b *release) int { return b.version().Compare(a.version()) })
-	var names []string
 	for _, r := range releases {
 		if meta.IsStatusConditionTrue(r.Status.Conditions, "Compatible") {
 			break
@@ -50,8 +60,5 @@ func noteReleases(ctx context.Context, reader cluster.Reader, finding *check.Fin
 			names = append(names, r.Name)
 		}
 	}
-	if len(names) > 0 {
-		finding.Severity = v1alpha1.Blocking
-		finding.Evidence = append(finding.Evidence, "the newest TanzuKubernetesReleases are incompatible meanwhile: "+text.List(names, 5))
-	}
+	return names, err
 }

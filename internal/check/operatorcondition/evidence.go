@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 )
 
@@ -24,17 +23,17 @@ type serviceVersion struct {
 	} `json:"status"`
 }
 
-// OLM copies the ClusterServiceVersion of every cluster-wide operator into every namespace.
-var originals, _ = labels.Parse("!olm.copiedFrom")
-
 // waitingCSVs returns the upgrades that wait on an OperatorCondition, which has the name of the CSV that they replace.
 func waitingCSVs(ctx context.Context, reader cluster.Reader, o *operatorCondition) ([]*serviceVersion, error) {
-	all, err := cluster.List[serviceVersion](ctx, reader, cluster.Query{
-		Kind: cluster.Kind{Group: Kind.Group, Kind: "ClusterServiceVersion"}, Namespace: o.Namespace, Labels: originals,
+	pending, err := cluster.Once(ctx, cluster.Ref{Kind: installer.CSV, Namespace: o.Namespace}, func() ([]*serviceVersion, error) {
+		query := installer.Originals
+		query.Namespace = o.Namespace
+		all, err := cluster.List[serviceVersion](ctx, reader, query)
+		return slices.DeleteFunc(all, func(csv *serviceVersion) bool {
+			return csv.Status.Phase != "Pending" || csv.Status.Reason != notUpgradeable
+		}), err
 	})
-	return slices.DeleteFunc(all, func(csv *serviceVersion) bool {
-		return csv.Spec.Replaces != o.Name || csv.Status.Phase != "Pending" || csv.Status.Reason != notUpgradeable
-	}), err
+	return slices.DeleteFunc(slices.Clone(pending), func(csv *serviceVersion) bool { return csv.Spec.Replaces != o.Name }), err
 }
 
 type object struct {
@@ -48,12 +47,13 @@ type object struct {
 // and a variable on each listed Deployment, and an error in any of those ends its pass.
 func noteCauses(ctx context.Context, reader cluster.Reader, o *operatorCondition, finding *check.Finding) {
 	seen := len(finding.Evidence)
+	certainty := "likely cause"
 	look := func(ref cluster.Ref, cause func(found *object) bool, is string) {
 		found, err := cluster.Find[object](ctx, reader, ref)
 		if err != nil {
 			finding.Unseen(ref.String(), err)
 		} else if cause(found) {
-			finding.Evidence = append(finding.Evidence, fmt.Sprintf("likely cause: %s %s", ref, is))
+			finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s %s", certainty, ref, is))
 		}
 	}
 	for _, name := range o.Spec.Deployments {
@@ -65,12 +65,13 @@ func noteCauses(ctx context.Context, reader cluster.Reader, o *operatorCondition
 			func(found *object) bool { return found != nil && found.Status.AvailableReplicas == 0 },
 			"has no available replica, so OLM is down")
 	}
+	if len(finding.Evidence) == seen {
+		finding.Evidence = append(finding.Evidence, "none of the usual causes shows; the log of olm-operator may say why it stopped")
+	}
+	certainty = "possible cause, from OLM 0.26 on"
 	for _, kind := range []string{"Role", "RoleBinding"} {
 		look(o.Ref().Sibling(cluster.Kind{Group: "rbac.authorization.k8s.io", Kind: kind}, o.Name),
 			func(found *object) bool { return found != nil && found.Labels["olm.managed"] != "true" },
-			"lacks the label olm.managed=true, without which a recent OLM may not see it")
-	}
-	if len(finding.Evidence) == seen {
-		finding.Evidence = append(finding.Evidence, "none of the usual causes shows; the log of olm-operator may say why it stopped")
+			"lacks the label olm.managed=true, without which OLM may not see it")
 	}
 }

@@ -50,7 +50,7 @@ func containerCause(p *pod) string {
 		// Between two crashes a container runs, and then only its last state tells.
 		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})
 		switch {
-		case strings.Contains(waiting.Reason, "Image"):
+		case cannotPull(waiting.Reason):
 			// The reason itself alternates between ErrImagePull and ImagePullBackOff.
 			return "cannot pull the image " + status.Image
 		case waiting.Reason == "CreateContainerConfigError":
@@ -63,6 +63,11 @@ func containerCause(p *pod) string {
 		}
 	}
 	return ""
+}
+
+// cannotPull knows the kubelet's reasons, such as ErrImagePull and InvalidImageName.
+func cannotPull(reason string) bool {
+	return strings.Contains(reason, "Image") || reason == "RegistryUnavailable" || reason == "SignatureValidationFailed"
 }
 
 func capacityCause(p *pod) string {

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -23,22 +24,26 @@ type scene struct {
 	events map[types.UID][]*event
 	// volumes maps the names of those pods' claims to the names of their volumes.
 	volumes map[string]string
-	// nodes are those of the old pods, if a waiting pod is unschedulable.
+	// neighbours are the workload's pods, and those that an unschedulable one of them keeps away from.
+	neighbours []*pod
+	// nodes are theirs, if a waiting pod is unschedulable. spare is what is left on the node of an old pod that asks
+	// for less than the new one.
 	nodes map[string]*node
-	// locks are the ConfigMaps named *-lock, if a waiting pod runs.
+	spare map[string]corev1.ResourceList
+	// locks are the ConfigMaps named *-lock that an old pod owns, if a waiting pod runs.
 	locks []cluster.Meta
 }
 
 func gather(ctx context.Context, reader cluster.Reader, d *deployment) (*scene, error) {
-	s := &scene{deployment: d, nodes: map[string]*node{}}
+	s := &scene{deployment: d, nodes: map[string]*node{}, spare: map[string]corev1.ResourceList{}}
 	if err := s.readPods(ctx, reader); err != nil {
 		return nil, err
 	}
 	if err := s.readAllMounts(ctx, reader); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(s.waiting, func(p *pod) bool { return p.unschedulable() != "" }) {
-		if err := s.readNodes(ctx, reader); err != nil {
+	if fresh := first(s.waiting, func(p *pod) bool { return p.unschedulable() != "" }); fresh != nil {
+		if err := s.readPlacement(ctx, reader, fresh); err != nil {
 			return nil, err
 		}
 	}
@@ -67,9 +72,11 @@ func (s *scene) readPods(ctx context.Context, reader cluster.Reader) error {
 	pods, err := cluster.List[pod](ctx, reader, cluster.Query{Kind: cluster.Pod, Namespace: d.Namespace, Labels: selector})
 	for _, p := range pods {
 		owner := metav1.GetControllerOf(p)
-		if owner == nil || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
+		// A kubelet gives a deleted pod its final phase, and a finalizer may keep it after that.
+		if owner == nil || p.ended() && p.DeletionTimestamp == nil {
 			continue
 		}
+		s.neighbours = append(s.neighbours, p)
 		switch revision, ours := revisions[owner.UID]; {
 		case !ours:
 		case revision != d.revision():
@@ -113,25 +120,75 @@ func (s *scene) readMounts(ctx context.Context, reader cluster.Reader, p *pod) (
 	return nil
 }
 
-func (s *scene) readNodes(ctx context.Context, reader cluster.Reader) (err error) {
-	for _, p := range s.old {
+// readPlacement reads what shows whether an unschedulable pod could take an old one's place.
+func (s *scene) readPlacement(ctx context.Context, reader cluster.Reader, fresh *pod) (err error) {
+	for _, term := range fresh.antiAffinity() {
+		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+		if err != nil || term.LabelSelector == nil {
+			continue // It selects nothing.
+		}
+		others, err := cluster.List[pod](ctx, reader, cluster.Query{Kind: cluster.Pod, Namespace: fresh.Namespace, Labels: selector})
+		if err != nil {
+			return err
+		}
+		s.neighbours = append(s.neighbours, slices.DeleteFunc(others, (*pod).ended)...)
+	}
+	for _, p := range s.neighbours {
 		if name := p.Spec.NodeName; name != "" && s.nodes[name] == nil {
 			if s.nodes[name], err = cluster.Find[node](ctx, reader, cluster.Ref{Kind: cluster.Node, Name: name}); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
-}
-
-func (s *scene) readLocks(ctx context.Context, reader cluster.Reader) error {
-	for object, err := range reader.List(ctx, cluster.Query{Kind: cluster.ConfigMap, Namespace: s.deployment.Namespace, MetadataOnly: true}) {
-		if err != nil {
-			return err
-		}
-		if strings.HasSuffix(object.Name, "-lock") {
-			s.locks = append(s.locks, object.Meta)
+	for _, old := range s.old {
+		if n := s.nodes[old.Spec.NodeName]; n != nil && s.spare[n.Name] == nil && exceeds(fresh, old, nil) {
+			pods, err := cluster.List[pod](ctx, reader, cluster.Query{Kind: cluster.Pod, Fields: fields.Set{"spec.nodeName": n.Name}})
+			if err != nil {
+				return err
+			}
+			s.spare[n.Name] = spareOn(n, pods)
 		}
 	}
 	return nil
+}
+
+// lockIndex names the ConfigMaps called *-lock by the UIDs of their owners.
+type lockIndex map[types.UID][]string
+
+// readLocks finds them in a list that the namespace's rollouts share, and reads each afresh, since a repair rests on it.
+func (s *scene) readLocks(ctx context.Context, reader cluster.Reader) error {
+	query := cluster.Query{Kind: cluster.ConfigMap, Namespace: s.deployment.Namespace, MetadataOnly: true}
+	index, err := cluster.Once(ctx, cluster.Ref{Kind: query.Kind, Namespace: query.Namespace}, func() (lockIndex, error) {
+		return indexLocks(reader.List(ctx, query))
+	})
+	if err != nil {
+		return err
+	}
+	for _, old := range s.old {
+		for _, name := range index[old.UID] {
+			query.Fields = fields.Set{"metadata.name": name}
+			for lock, err := range reader.List(ctx, query) {
+				if err != nil {
+					return err
+				}
+				s.locks = append(s.locks, lock.Meta)
+			}
+		}
+	}
+	return nil
+}
+
+func indexLocks(configMaps iter.Seq2[cluster.Object, error]) (lockIndex, error) {
+	index := lockIndex{}
+	for configMap, err := range configMaps {
+		if err != nil {
+			return nil, err
+		}
+		for _, owner := range configMap.OwnerReferences {
+			if strings.HasSuffix(configMap.Name, "-lock") {
+				index[owner.UID] = append(index[owner.UID], configMap.Name)
+			}
+		}
+	}
+	return index, nil
 }

@@ -57,6 +57,10 @@ func (p *pod) condition(name corev1.PodConditionType) corev1.PodCondition {
 	return first(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == name })
 }
 
+func (p *pod) ended() bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
+
 // unschedulable returns the scheduler's reasons for finding no node, or "".
 func (p *pod) unschedulable() string {
 	if scheduled := p.condition(corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
@@ -77,7 +81,10 @@ func (p *pod) claims() []string {
 
 type node struct {
 	cluster.Meta
-	Spec corev1.NodeSpec `json:"spec"`
+	Spec   corev1.NodeSpec `json:"spec"`
+	Status struct {
+		Allocatable corev1.ResourceList `json:"allocatable"`
+	} `json:"status"`
 }
 
 type claim struct {

@@ -3,15 +3,14 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/utils/ptr"
 )
 
 // blocker returns an old pod that is proven to stand in a new pod's way, and the proof.
@@ -30,7 +29,8 @@ func (s *scene) blocker() (*pod, cause) {
 }
 
 func (s *scene) hostPort(fresh, old *pod) string {
-	if !strings.Contains(schedulerReasons(fresh), "didn't have free ports") || !s.couldTakeOver(fresh, old) {
+	// Ports are among the scheduler's first filters, and it names only the first that a node fails.
+	if !strings.Contains(schedulerReasons(fresh), "didn't have free ports") || !s.couldTakeOver(fresh, old) || !constraints(old).IsSuperset(constraints(fresh)) {
 		return ""
 	}
 	for _, wanted := range hostPorts(fresh) {
@@ -46,6 +46,11 @@ func hostPorts(p *pod) []corev1.ContainerPort {
 	for _, container := range p.Spec.Containers {
 		ports = append(ports, container.Ports...)
 	}
+	for _, container := range p.Spec.InitContainers {
+		if ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			ports = append(ports, container.Ports...)
+		}
+	}
 	return slices.DeleteFunc(ports, func(port corev1.ContainerPort) bool { return port.HostPort == 0 })
 }
 
@@ -55,44 +60,49 @@ func collide(a, b corev1.ContainerPort) bool {
 	return a.HostPort == b.HostPort && a.Protocol == b.Protocol && (ipA == ipB || ipA == everywhere || ipB == everywhere)
 }
 
+// antiAffinity asks that the old pod be the only one in the way of its node: the scheduler counts every pod that is in
+// the same zone, or whatever a term's topologyKey names.
 func (s *scene) antiAffinity(fresh, old *pod) string {
-	if strings.Contains(schedulerReasons(fresh), "anti-affinity") && (repels(fresh, old) || repels(old, fresh)) && s.couldTakeOver(fresh, old) {
-		return "keeps the new pod off its node by required anti-affinity"
+	reasons := schedulerReasons(fresh)
+	if !strings.Contains(reasons, "anti-affinity") || filtersBeforeAffinity.MatchString(reasons) || !s.couldTakeOver(fresh, old) {
+		return ""
 	}
-	return ""
+	target := s.nodes[old.Spec.NodeName]
+	keepsOff := func(other *pod) bool {
+		return slices.ContainsFunc(slices.Concat(repelledFrom(fresh, other), repelledFrom(other, fresh)), func(topologyKey string) bool {
+			domain, labelled := target.Labels[topologyKey]
+			theirs := s.nodes[other.Spec.NodeName]
+			return labelled && theirs != nil && theirs.Labels[topologyKey] == domain
+		})
+	}
+	if !keepsOff(old) || slices.ContainsFunc(s.neighbours, func(other *pod) bool { return other.UID != old.UID && keepsOff(other) }) {
+		return ""
+	}
+	return "keeps the new pod off its node by required anti-affinity"
 }
 
-// repels reports whether a term of a's required anti-affinity selects b, which is in the same namespace.
-func repels(a, b *pod) bool {
-	if a.Spec.Affinity == nil || a.Spec.Affinity.PodAntiAffinity == nil {
-		return false
-	}
-	return slices.ContainsFunc(a.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+// filtersBeforeAffinity matches reasons that the old pod's node may have given, while anti-affinity is about another.
+var filtersBeforeAffinity = regexp.MustCompile(`free ports|volume|topology spread|pod affinity rules`)
+
+// repelledFrom returns the topology keys of those of a's terms that select b, which is in the same namespace.
+func repelledFrom(a, b *pod) (topologyKeys []string) {
+	for _, term := range a.antiAffinity() {
 		ownNamespace := len(term.Namespaces) == 0 && term.NamespaceSelector == nil
 		everyNamespace := term.NamespaceSelector != nil && term.NamespaceSelector.Size() == 0
 		// The API server has folded matchLabelKeys into a pod's selector already.
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		return err == nil && selector.Matches(labels.Set(b.Labels)) && (ownNamespace || everyNamespace || slices.Contains(term.Namespaces, b.Namespace))
-	})
-}
-
-// couldTakeOver reports whether the new pod may run on the old one's node. The scheduler counts its reasons by node but
-// names none, and evicting from a node that is cordoned, or that the new pod does not accept, would free nothing.
-func (s *scene) couldTakeOver(fresh, old *pod) bool {
-	n := s.nodes[old.Spec.NodeName]
-	if n == nil || n.Spec.Unschedulable {
-		return false
+		if err == nil && selector.Matches(labels.Set(b.Labels)) && (ownNamespace || everyNamespace || slices.Contains(term.Namespaces, b.Namespace)) {
+			topologyKeys = append(topologyKeys, term.TopologyKey)
+		}
 	}
-	_, repelled := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), n.Spec.Taints, fresh.Spec.Tolerations,
-		func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }, false)
-	fits, err := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: fresh.Spec}).Match(&corev1.Node{ObjectMeta: n.ObjectMeta})
-	return err == nil && fits && !repelled
+	return topologyKeys
 }
 
 func (s *scene) volume(fresh, old *pod) string {
 	for _, name := range fresh.claims() {
+		// The event names every pod that holds the volume, and evicting one of several would free nothing.
 		attachedElsewhere := func(e *event) bool {
-			return strings.HasPrefix(e.Message, fmt.Sprintf("Multi-Attach error for volume %q", s.volumes[name]))
+			return e.Message == fmt.Sprintf("Multi-Attach error for volume %q Volume is already used by pod(s) %s", s.volumes[name], old.Name)
 		}
 		if slices.Contains(old.claims(), name) && old.Spec.NodeName != fresh.Spec.NodeName && slices.ContainsFunc(s.events[fresh.UID], attachedElsewhere) {
 			return fmt.Sprintf("mounts the claim %s, which cannot be attached to the new pod's node as well", name)

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -74,12 +74,10 @@ func (s *set) rolling() bool {
 	}
 }
 
-func suspectSet(object cluster.Object) ([]cluster.Ref, error) {
-	s, err := cluster.Decode[set](object)
-	if err != nil || !s.rolling() {
-		return nil, err
-	}
-	return []cluster.Ref{s.Ref()}, nil
+// onlyScales reports whether all of a StatefulSet's pods have its one revision. Those that are missing, it counts as not updated.
+func (s *set) onlyScales(pods []*pod) bool {
+	return s.Ref().Kind == statefulSet && s.Status.CurrentRevision == s.Status.UpdateRevision &&
+		!slices.ContainsFunc(pods, func(p *pod) bool { return p.Labels[appsv1.StatefulSetRevisionLabel] != s.Status.UpdateRevision })
 }
 
 // diagnoseSet has no repair. These controllers remove the old pod before they make the new one, so it is never in the way.
@@ -89,7 +87,7 @@ func diagnoseSet(ctx context.Context, reader cluster.Reader, suspect check.Suspe
 		return nil, err
 	}
 	s, err := gatherSet(ctx, reader, workload)
-	if err != nil {
+	if err != nil || workload.onlyScales(s.neighbours) {
 		return nil, err
 	}
 	wanted, updated, available := workload.counts()
@@ -103,6 +101,9 @@ func diagnoseSet(ctx context.Context, reader cluster.Reader, suspect check.Suspe
 	}
 	if !slices.ContainsFunc(s.waiting, cannotStart) {
 		finding.NormalUntil = finding.Since.Add(setDeadline)
+		for _, p := range s.old { // The timestamp is the end of its grace period.
+			finding.NormalUntil = slices.MaxFunc([]time.Time{finding.NormalUntil, p.DeletionTimestamp.Time}, time.Time.Compare)
+		}
 	}
 	if cause := s.podCause("the pod", suspect.Now); cause != nil {
 		finding.Summary += ": " + cause.summary()
@@ -127,10 +128,9 @@ func gatherSet(ctx context.Context, reader cluster.Reader, workload *set) (*scen
 	if err != nil {
 		return nil, err
 	}
-	s := &scene{}
-	for _, p := range pods {
+	s := &scene{neighbours: slices.DeleteFunc(pods, func(p *pod) bool { return !metav1.IsControlledBy(p, workload) })}
+	for _, p := range s.neighbours {
 		switch {
-		case !metav1.IsControlledBy(p, workload):
 		case p.DeletionTimestamp != nil:
 			s.old = append(s.old, p)
 		case p.condition(corev1.PodReady).Status != corev1.ConditionTrue:
@@ -157,6 +157,6 @@ func lastProgress(workload *set, waiting []*pod) time.Time {
 func cannotStart(p *pod) bool {
 	return slices.ContainsFunc(slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
 		reason := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{}).Reason
-		return strings.Contains(reason, "Image") || reason == "CreateContainerConfigError"
+		return cannotPull(reason) || reason == "CreateContainerConfigError"
 	})
 }

@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/cluster"
@@ -46,8 +43,8 @@ func (Check) Suspects(crd cluster.Object) ([]cluster.Ref, error) {
 
 // Diagnose implements check.Check.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
-	crd, err := cluster.Find[migrate.CRD](ctx, reader, suspect.Ref)
-	if err != nil || crd == nil || !served(crd) {
+	crd, err := migrate.FindCRD(ctx, reader, suspect.Ref)
+	if crd == nil || crd.DeletionTimestamp != nil || !crd.Served() {
 		return nil, err
 	}
 	finding := &check.Finding{
@@ -82,15 +79,9 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	return finding, nil
 }
 
-// served reports whether the CRD's objects can be asked for at all.
-func served(crd *migrate.CRD) bool {
-	established := apihelpers.IsCRDConditionTrue(&apiextensionsv1.CustomResourceDefinition{Status: crd.Status}, apiextensionsv1.Established)
-	return established && crd.DeletionTimestamp == nil && len(crd.ServedVersions()) > 0
-}
-
 // Verify implements check.Verifier.
 func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.Object, _ v1alpha1.Attempt) (check.Outcome, error) {
-	crd, err := cluster.Decode[migrate.CRD](target)
+	crd, err := migrate.DecodeCRD(target)
 	if err != nil {
 		return check.Outcome{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
 	"github.com/unjam/unjam/internal/check/backend"
 	"github.com/unjam/unjam/internal/cluster"
@@ -46,12 +47,25 @@ func diagnoseAPIService(ctx context.Context, reader cluster.Reader, ref cluster.
 	finding.Summary = "nothing serves this API, so discovery is incomplete and no Namespace finishes its deletion"
 	finding.Evidence = []string{api.outage().Why}
 	finding.Advice = "bring the Service back; if its owner was uninstalled, remove the APIService that it left behind"
+	namespaces, err := cluster.Once(ctx, cluster.Ref{Kind: cluster.Namespace}, func() (terminating, error) { return readTerminating(ctx, reader) })
+	if err != nil {
+		finding.Unseen("Namespaces", err)
+	}
+	finding.Blocks = namespaces
+	return finding, nil
+}
+
+// terminating are the Namespaces that are being deleted.
+type terminating []v1alpha1.ObjectReference
+
+func readTerminating(ctx context.Context, reader cluster.Reader) (all terminating, err error) {
 	for namespace, err := range reader.List(ctx, cluster.Query{Kind: cluster.Namespace, MetadataOnly: true}) {
 		if err != nil {
-			finding.Unseen("Namespaces", err)
-		} else if namespace.DeletionTimestamp != nil {
-			finding.Blocks = append(finding.Blocks, namespace.Reference())
+			return all, err
+		}
+		if namespace.DeletionTimestamp != nil {
+			all = append(all, namespace.Reference())
 		}
 	}
-	return finding, nil
+	return all, nil
 }

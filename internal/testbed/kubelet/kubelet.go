@@ -135,8 +135,16 @@ func (k kubelet) onReadyNode(ctx context.Context, pod *corev1.Pod) (bool, error)
 	}), nil
 }
 
-// finishDeletion confirms that the containers have stopped. After that only a finalizer keeps the pod.
+// finishDeletion gives the pod its final phase, and confirms that the containers have stopped. After that only a
+// finalizer keeps the pod.
 func (k kubelet) finishDeletion(ctx context.Context, pod *corev1.Pod) error {
+	if pod.Status.Phase != corev1.PodSucceeded {
+		pod.Status.Phase = corev1.PodSucceeded
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "PodCompleted"}}
+		if err := k.client.Status().Update(ctx, pod); err != nil {
+			return err
+		}
+	}
 	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
 		return nil
 	}

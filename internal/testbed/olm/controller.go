@@ -74,7 +74,7 @@ func syncAll(ctx context.Context, c client.Client) error {
 func statusOf(ctx context.Context, c client.Reader, csv *ClusterServiceVersion) (CSVStatus, error) {
 	if waiting := csv.Status.Phase == "" || csv.Status.Phase == Pending; waiting && csv.Spec.Replaces != "" {
 		var previous OperatorCondition
-		if err := c.Get(ctx, client.ObjectKey{Namespace: csv.Namespace, Name: csv.Spec.Replaces}, &previous); err != nil {
+		if err := c.Get(ctx, client.ObjectKey{Namespace: csv.Namespace, Name: csv.Spec.Replaces}, &previous); client.IgnoreNotFound(err) != nil {
 			return CSVStatus{}, err
 		}
 		if objection := objection(&previous); objection != "" {

@@ -2,7 +2,7 @@
 {{template "policy" "growth"}}
   - {check: LeftPaused, after: 0s}
 {{range .Units}}
-{{template "package" list .Namespace .Name true ""}}
+{{template "package" list .Namespace (print "tkg-" .Name) true ""}}
 {{template "healthyInstallers" .}}
 ---
 apiVersion: run.tanzu.vmware.com/v1alpha3

@@ -1,0 +1,57 @@
+package bundleunpack_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/unjam/unjam/internal/check/bundleunpack"
+	. "github.com/unjam/unjam/internal/check/checktest"
+	"github.com/unjam/unjam/internal/repair"
+)
+
+func TestBundleUnpackFailed(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "BundleUnpackFailed")
+}
+
+const subscription = `{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {namespace: olm, name: web}, spec: {source: community},
+ status: {conditions: [{type: BundleUnpackFailed, status: "True", message: bundle unpacking failed}]}}`
+
+// failed returns a failed unpack Job, and its ConfigMap, of which the catalog operator has written the given field.
+func failed(n int, catalog, written string) []string {
+	name := fmt.Sprintf("%063d", n)
+	return []string{
+		fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, spec: {template: {spec: {containers: [{name: extract}]}}}, status: {conditions: [{type: Failed, status: "True"}]},
+ metadata: {namespace: olm, name: %q, ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: %[1]q, uid: %[1]q}]}}`, name),
+		fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: olm, name: %q, uid: %[1]q, managedFields: [{fieldsV1: {"f:%s": {}}}],
+ ownerReferences: [{apiVersion: operators.coreos.com/v1alpha1, kind: CatalogSource, name: %s}]}}`, name, written, catalog),
+	}
+}
+
+var _ = Describe("A Subscription that waits for a bundle", func() {
+	steps := func(jobs ...[]string) []repair.Step {
+		return Look(bundleunpack.Check{}, append([]string{subscription}, slices.Concat(jobs...)...)...).Plan.Steps
+	}
+
+	It("has the Job's ConfigMap deleted only while no InstallPlan can be reading it", func() {
+		Expect(steps(failed(1, "community", "metadata"))).To(ConsistOf(HaveField("Owner", Not(BeNil()))))
+		Expect(steps(failed(1, "community", "binaryData"))).To(ConsistOf(HaveField("Owner", BeNil())))
+	})
+
+	It("takes another catalog's Job for its own only where its own has none", func() {
+		Expect(steps(failed(1, "mirror", "metadata"))).To(HaveLen(1))
+		Expect(steps(failed(1, "mirror", "metadata"), failed(2, "community", "metadata"))).To(ConsistOf(HaveField("Object.Name", HaveSuffix("2"))))
+	})
+
+	It("has a plan of bounded length", func() {
+		var jobs [][]string
+		for n := range 50 {
+			jobs = append(jobs, failed(n, "community", "metadata"))
+		}
+		Expect(steps(jobs...)).To(HaveLen(12))
+	})
+})

@@ -1,0 +1,40 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/check"
+	"github.com/unjam/unjam/internal/check/backend"
+	"github.com/unjam/unjam/internal/check/installer"
+	"github.com/unjam/unjam/internal/cluster"
+)
+
+func diagnoseConversion(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*check.Finding, error) {
+	crd, err := cluster.Find[cluster.Definition](ctx, reader, ref)
+	if crd == nil {
+		return nil, err
+	}
+	outage, err := backend.OutageOf(ctx, reader, crd.Converter())
+	if outage == nil {
+		return nil, err
+	}
+	finding := newFinding(crd.Meta, outage)
+	finding.Summary = "its conversion webhook is down: " + outage.Why
+	finding.Evidence = []string{fmt.Sprintf("a %s can be read or written only in the version that it is stored in", crd.Spec.Names.Kind)}
+	finding.Advice = "bring the Service back; changing the strategy to None would mangle objects"
+	if len(crd.Spec.Versions) == 1 {
+		finding.Severity, finding.Evidence = v1alpha1.Latent, []string{"the CRD has one version, so the webhook is not called until a release adds another"}
+	} else {
+		converted := crd.Defines()
+		finding.Rejects = func(kind cluster.Kind) bool { return kind == converted }
+	}
+	if len(crd.Status.StoredVersions) > 1 || crd.DeletionTimestamp != nil {
+		finding.Blocks = append(finding.Blocks, crd.Reference())
+		finding.Evidence = append(finding.Evidence, "meanwhile its objects can be neither migrated nor deleted with it")
+	}
+	noteInstallers(ctx, reader, finding, func(causes installer.Causes) bool { return slices.Contains(causes.Conversions, crd.Defines()) })
+	return finding, nil
+}
