@@ -7,7 +7,7 @@ export DIST ?= dist
 export PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 export IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
 
-.PHONY: build test test-versions demo bench generate verify lint image dist push deploy
+.PHONY: build test test-versions test-race fuzz demo bench generate verify lint image dist push deploy
 
 build: ## Build bin/unjam
 	go build -o bin/unjam .
@@ -22,12 +22,20 @@ test-versions: ## Run the tests on each version of Kubernetes in VERSIONS; the g
 		KUBERNETES_VERSION=$$version go test -count=1 -p 1 -timeout 30m ./... || exit; \
 	done
 
+test-race: ## Run the tests with the race detector, which GOFLAGS also puts into the binary that they build
+	GOFLAGS=-race GORACE=halt_on_error=1 go test -count=1 -p 1 -timeout 30m ./...
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),1m) || exit; \
+	done
+
 demo: ## Stage five incidents on a throwaway control plane, and repair them; KEEP=1 keeps it for exploring
 	@go build -o bin/demo ./hack/demo
 	@bin/demo $(if $(KEEP),-keep)
 
 bench: ## Run the benchmarks
-	cd hack/bench && go run . migration && go run . scale && go run . dump
+	cd hack/bench && go run . migration && go run . scale && go run . dump && go run . growth
 
 generate: bin/controller-gen bin/crd-ref-docs ## Write the generated code, manifests and API reference
 	bin/controller-gen object crd rbac:roleName=unjam paths='{./api/...,./controllers/...,./internal/check/...}' \
@@ -40,7 +48,7 @@ verify: ## Fail if a generated file or a go.mod is stale
 
 lint: bin/golangci-lint ## Run go vet and golangci-lint
 	go vet ./...
-	bin/golangci-lint run ./...
+	for module in . hack/bench hack/dist; do (cd $$module && $(CURDIR)/bin/golangci-lint run ./...) || exit; done
 
 image: ## Build the image with Docker
 	docker build -t $(IMAGE) .
