@@ -10,6 +10,7 @@ import (
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/ledger"
 	"github.com/unjam/unjam/internal/policy"
+	"github.com/unjam/unjam/internal/repair"
 )
 
 // look is one pass over one case: is it jammed, does a rule cover it, and what happens next.
@@ -66,6 +67,9 @@ func (l *look) run(ctx context.Context) error {
 	suspect := check.Suspect{Ref: l.Target, Witnesses: l.witnesses, Attempts: l.book.Attempts(l.name), Now: l.now}
 	if l.finding, err = l.check.Diagnose(ctx, followingReader{l.reader, l}, suspect); err != nil {
 		return err
+	}
+	if l.finding != nil && l.finding.Target.UID != l.target.UID {
+		return repair.ErrOutdated // The check has found it in a list, and it has been deleted or replaced since.
 	}
 	if l.finding != nil && l.finding.NormalUntil.After(l.now) {
 		l.lookAgainAt(l.finding.NormalUntil)

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,8 +47,10 @@ import (
 // Options configure the operator.
 type Options struct {
 	// Namespace is unjam's own. It holds the ledger and the lease, and a hold on it stops every repair.
-	Namespace   string
-	LeaderElect bool
+	Namespace string
+	// RepairsBinding is the ClusterRoleBinding to give up on a cluster that cannot guard its rights.
+	RepairsBinding string
+	LeaderElect    bool
 	// MetricsAddress and ProbeAddress are where to listen; "0" turns either off.
 	MetricsAddress, ProbeAddress string
 	// MigrationBudget is how many bytes all migrations together may rewrite in five minutes.
@@ -71,9 +72,6 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	}
 	live, err := cluster.New(restConfig)
 	if err != nil {
-		return err
-	}
-	if err := giveUpUnguardedRights(logr.NewContext(ctx, mgr.GetLogger()), live); err != nil {
 		return err
 	}
 	core, err := corev1client.NewForConfigAndClient(restConfig, mgr.GetHTTPClient())
@@ -103,6 +101,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 		mgr.Add(watches),
+		mgr.Add(surrender{live, options.RepairsBinding}),
 		jams.setUp(ctx, mgr),
 		policies.setUp(mgr),
 	); err != nil {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/controllers"
+	"github.com/unjam/unjam/internal/grant"
 	"github.com/unjam/unjam/internal/ledger"
 	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/testbed"
@@ -78,7 +79,7 @@ func startOperator() {
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), GinkgoLogr))
 	registry = prometheus.NewRegistry()
 	options := controllers.Options{
-		Namespace: testbed.OperatorNamespace, MetricsAddress: "0", ProbeAddress: "0",
+		Namespace: testbed.OperatorNamespace, RepairsBinding: grant.DefaultName, MetricsAddress: "0", ProbeAddress: "0",
 		MigrationBudget: migrate.DefaultBudget, Metrics: registry, Clock: testClock,
 	}
 	ended := make(chan error, 1)

@@ -2,34 +2,69 @@ package controllers
 
 import (
 	"context"
-	"fmt"
+	"time"
 
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/grant"
+	"github.com/unjam/unjam/internal/watch"
 )
 
-// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterrolebindings,resourceNames=unjam-repairs,verbs=delete
+// +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterrolebindings,resourceNames=unjam-repairs,verbs=list;watch
 
-// giveUpUnguardedRights deletes the binding of config/default's write rights on a cluster that cannot have their guard.
-// kubectl apply fails on the guard there, but goes on with the rest, and no manifest can make that depend on it.
-func giveUpUnguardedRights(ctx context.Context, live *cluster.Client) error {
-	if guardable, err := grant.Guardable(ctx, live); guardable || err != nil {
-		return err
-	}
-	bindings, err := live.Resolve(ctx, cluster.Kind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}, "")
-	if err != nil {
-		return err
-	}
-	_, err = live.Do(ctx, cluster.Request{Verb: "delete", Resource: bindings, Name: grant.DefaultName, Body: []byte("{}")})
-	if cluster.IsAbsent(err) {
+// unguardedAnnotation is how config/unguarded says that the write rights are wanted all the same.
+const unguardedAnnotation = "unjam.dev/unguarded"
+
+var clusterRoleBinding = cluster.Kind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
+
+// surrender deletes the binding of config/default's write rights, each time that it is applied to a cluster that cannot
+// have their guard. kubectl fails on the guard there, but goes on with the rest, and no manifest can make that depend on it.
+type surrender struct {
+	live    *cluster.Client
+	binding string
+}
+
+// Start implements manager.Runnable.
+func (s surrender) Start(ctx context.Context) error {
+	var guardable bool
+	_ = wait.PollUntilContextCancel(ctx, minRelook, true, func(ctx context.Context) (known bool, err error) {
+		guardable, err = grant.Guardable(ctx, s.live)
+		return err == nil, nil
+	})
+	if guardable {
 		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("giving up the write rights that this cluster cannot guard: %w", err)
+	bindings := &watch.Mirror[cluster.Meta]{
+		Client: s.live,
+		Query:  cluster.Query{Kind: clusterRoleBinding, Fields: fields.Set{"metadata.name": s.binding}, MetadataOnly: true},
+		Note:   func(binding cluster.Object) *cluster.Meta { return &binding.Meta },
+		OnChange: func(_ cluster.Ref, _, binding *cluster.Meta) {
+			if binding != nil && binding.Annotations[unguardedAnnotation] != "true" {
+				s.giveUp(ctx)
+			}
+		},
 	}
-	log.FromContext(ctx).Info("Gave up the write rights, since this cluster has no ValidatingAdmissionPolicy to confine them; "+
-		"config/unguarded grants them all the same", "clusterRoleBinding", grant.DefaultName)
+	bindings.Run(ctx)
 	return nil
+}
+
+// giveUp keeps trying, since the right to delete the binding comes with it, and takes a moment to be in force.
+func (s surrender) giveUp(ctx context.Context) {
+	var err error
+	_ = wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {
+		var bindings cluster.Resource
+		if bindings, err = s.live.Resolve(ctx, clusterRoleBinding, ""); err == nil {
+			_, err = s.live.Do(ctx, cluster.Request{Verb: "delete", Resource: bindings, Name: s.binding, Body: []byte("{}")})
+		}
+		return err == nil || cluster.IsAbsent(err), nil
+	})
+	logger := log.FromContext(ctx).WithValues("clusterRoleBinding", s.binding)
+	if err != nil && !cluster.IsAbsent(err) {
+		logger.Error(err, "Cannot give up the write rights, which nothing confines on this cluster")
+		return
+	}
+	logger.Info("Gave up the write rights, since this cluster has no ValidatingAdmissionPolicy to confine them; config/unguarded grants them all the same")
 }

@@ -181,6 +181,14 @@ metadata:
   name: unjam-repairs
 rules:
 - apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - unjam-repairs
+  resources:
+  - clusterrolebindings
+  verbs:
+  - delete
+- apiGroups:
   - packaging.carvel.dev
   resources:
   - packageinstalls

@@ -23,6 +23,9 @@ spec:
         args:
         - operator
         - --namespace=$(POD_NAMESPACE)
+        # In two words, so that kustomize can rename it.
+        - --repairs-binding
+        - unjam-repairs
         - --leader-elect
         - --metrics-bind-address=:8443
         - --health-probe-bind-address=:8081

@@ -246,7 +246,8 @@ rules:
   resources:
   - clusterrolebindings
   verbs:
-  - delete
+  - list
+  - watch
 - apiGroups:
   - rbac.authorization.k8s.io
   resources:

@@ -11,7 +11,7 @@ patches:
     apiVersion: admissionregistration.k8s.io/v1
     kind: Any
     metadata: {name: any}
-# On such a cluster, the operator gives up the binding that has the default name.
+# On such a cluster, the operator gives up a binding that lacks this.
 - target: {kind: ClusterRoleBinding, name: unjam-repairs}
   patch: |
-    - {op: replace, path: /metadata/name, value: unjam-repairs-unguarded}
+    - {op: add, path: /metadata/annotations, value: {unjam.dev/unguarded: "true"}}

@@ -41,6 +41,8 @@ type fixer struct {
 	*session
 	repairOptions
 	executor *repair.Executor
+	// shared serves what is shown. The diagnosis on which a repair is made shares nothing.
+	shared *cluster.Shared
 	// brakes are the policies whose Never rules hold here too.
 	brakes []*policy.Set
 	// unseenBrakes stops every repair where the cluster has policies that cannot be read.
@@ -56,6 +58,7 @@ func newFixer(ctx context.Context, s *session, client *cluster.Client, o repairO
 	f := &fixer{
 		session: s, repairOptions: o, brakes: []*policy.Set{rules}, named: named,
 		out: page{out: color.Output}, progress: page{out: color.Error},
+		shared:   cluster.NewShared(clock.RealClock{}, sharedLifetime),
 		executor: &repair.Executor{Client: client, Clock: clock.RealClock{}, Home: defaultHome, Budget: migrate.NewBudget(migrate.DefaultBudget)},
 	}
 	installed, err := policiesInForce(ctx, client)
@@ -81,10 +84,10 @@ func newFixer(ctx context.Context, s *session, client *cluster.Client, o repairO
 
 // fixAll goes through the jams, and returns how many remain. An error in one repair does not stop the next.
 func (f *fixer) fixAll(ctx context.Context, jams []scan.Jam) (remaining int, err error) {
-	gone, shared := map[check.Case]bool{}, cluster.NewShared(clock.RealClock{}, sharedLifetime)
+	gone := map[check.Case]bool{}
 	for _, jam := range jams {
 		jam.Causes = slices.DeleteFunc(jam.Causes, func(cause check.Link) bool { return gone[cause.Case] })
-		resolved, err := f.fix(shared.Offer(ctx, freshSince(jam)), jam, len(gone) > 0)
+		resolved, err := f.fix(ctx, jam, len(gone) > 0)
 		stop, stopped := errors.AsType[*repair.Stop](err)
 		switch {
 		case ctx.Err() != nil:
@@ -105,7 +108,7 @@ func (f *fixer) fixAll(ctx context.Context, jams []scan.Jam) (remaining int, err
 	return len(jams) - len(gone), nil
 }
 
-// freshSince lets jams share what only adds to their evidence. What triggers a check, the last repair may have changed.
+// freshSince lets jams share all but what triggers their check, which the last repair may have changed.
 func freshSince(jam scan.Jam) func(cluster.Ref) time.Time {
 	return func(scope cluster.Ref) time.Time {
 		if slices.Contains(jam.By.Info().Triggers, scope.Kind) {
@@ -133,9 +136,9 @@ func (f *fixer) explain(jam scan.Jam, stop *repair.Stop, err error) {
 
 // fix deals with one jam. After an earlier repair, what the scan found may be outdated.
 func (f *fixer) fix(ctx context.Context, jam scan.Jam, outdated bool) (resolved bool, err error) {
-	out, now := f.out.indented(), time.Now()
+	out, now, sharing := f.out.indented(), time.Now(), f.shared.Offer(ctx, freshSince(jam))
 	if outdated {
-		fresh, err := jam.LookAgain(ctx, f.executor.Client, now)
+		fresh, err := jam.LookAgain(sharing, f.executor.Client, now)
 		if fresh == nil {
 			if err == nil {
 				f.out.labelled(good, "CLEARED   ", "%s on %s went away by itself", jam.Check, jam.Ref())
@@ -177,7 +180,7 @@ func (f *fixer) fix(ctx context.Context, jam scan.Jam, outdated bool) (resolved 
 	if attempt == nil {
 		return err == nil, err
 	}
-	return f.verify(ctx, jam, *attempt)
+	return f.verify(sharing, jam, *attempt)
 }
 
 func (f *fixer) checkBrakes(ctx context.Context, jam scan.Jam) error {

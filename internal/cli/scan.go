@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +16,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/unjam/unjam/api/v1alpha1"
-	"github.com/unjam/unjam/internal/cluster"
 	"github.com/unjam/unjam/internal/scan"
-	"github.com/unjam/unjam/internal/snapshot"
 	"github.com/unjam/unjam/internal/text"
 )
 
@@ -76,7 +73,7 @@ func (o *scanOptions) run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	from, err := o.open(ctx, s)
+	from, err := s.open(ctx, o.from)
 	if err != nil {
 		return err
 	}
@@ -109,32 +106,6 @@ func (o *scanOptions) run(ctx context.Context, s *session) error {
 		out.say("Nothing is jammed.%s", skip)
 	}
 	return conclude(slices.ContainsFunc(report.Jams, func(jam scan.Jam) bool { return failOn == "any" || jam.Severity == v1alpha1.Blocking }), blind)
-}
-
-// scanned is a cluster or a dump.
-type scanned struct {
-	reader  cluster.Reader
-	now     time.Time
-	damaged []error
-	// namespaces is set for a dump that may have passed over some.
-	namespaces int
-}
-
-// dumpMemory is where the garbage collector starts to work harder. It would let the heap grow to twice what is live,
-// which for a large dump is a lot.
-const dumpMemory = 240 << 20
-
-func (o *scanOptions) open(ctx context.Context, s *session) (scanned, error) {
-	if len(o.from) == 0 {
-		client, err := s.connect(ctx)
-		return scanned{reader: client, now: time.Now()}, err
-	}
-	debug.SetMemoryLimit(dumpMemory)
-	dump, err := snapshot.Open(ctx, o.from, os.Stdin)
-	if err != nil {
-		return scanned{}, err
-	}
-	return scanned{dump, dump.Taken(time.Now()), dump.Damaged, dump.Namespaces()}, nil
 }
 
 func printJams(out io.Writer, format printers.ResourcePrinter, jams []scan.Jam, now time.Time) error {

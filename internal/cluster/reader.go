@@ -38,13 +38,25 @@ func Get[T any, P Typed[T]](ctx context.Context, reader Reader, ref Ref) (*T, er
 	return Decode[T, P](object)
 }
 
-// Find is Get for an object that need not exist. It returns nil if the cluster lacks the object or its kind.
-func Find[T any, P Typed[T]](ctx context.Context, reader Reader, ref Ref) (*T, error) {
-	object, err := Get[T, P](ctx, reader, ref)
+// FindObject reads an object that need not exist. It returns nil if the cluster lacks the object or its kind.
+func FindObject(ctx context.Context, reader Reader, ref Ref) (*Object, error) {
+	object, err := reader.Get(ctx, ref, "")
 	if IsAbsent(err) {
 		return nil, nil
 	}
-	return object, err
+	if err != nil {
+		return nil, err
+	}
+	return &object, nil
+}
+
+// Find is FindObject into a struct that embeds Meta.
+func Find[T any, P Typed[T]](ctx context.Context, reader Reader, ref Ref) (*T, error) {
+	object, err := FindObject(ctx, reader, ref)
+	if object == nil {
+		return nil, err
+	}
+	return Decode[T, P](*object)
 }
 
 // List reads the selected objects into structs that embed Meta. A kind that the cluster lacks has none.

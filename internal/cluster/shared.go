@@ -88,8 +88,11 @@ func share[T any](s *Shared, scope Ref, since time.Time, read func() (T, error))
 	if last.began.IsZero() || last.began.Before(since) || s.clock.Now().After(last.expires) {
 		last.began = s.clock.Now()
 		last.value, last.err = read()
-		// A slow read lasts longer, so that repeating it never takes more than a small part of the time.
-		last.expires = s.clock.Now().Add(max(s.lifetime, 10*s.clock.Since(last.began)))
+		lasts := s.lifetime
+		if last.err == nil { // A slow read lasts longer, so that repeating it never takes more than a small part of the time.
+			lasts = max(lasts, 10*s.clock.Since(last.began))
+		}
+		last.expires = s.clock.Now().Add(lasts)
 	}
 	return last.value, last.err
 }

@@ -114,9 +114,9 @@ func (g Grant) Objects(namespace string) []runtime.Object {
 	}
 }
 
-// Default returns the write rights of config/default.
+// Default returns the write rights of config/default. The first is to give them all up, which needs no guard.
 func Default(namespace string) []runtime.Object {
-	return objects(DefaultName, namespace,
+	made := objects(DefaultName, namespace,
 		rule("packaging.carvel.dev", []string{"packageinstalls", "packagerepositories"}, "patch"),
 		rule("kappctrl.k14s.io", []string{"apps"}, "patch"),
 		rule(cluster.CRD.Group, []string{"customresourcedefinitions/status"}, "patch"),
@@ -124,6 +124,11 @@ func Default(namespace string) []runtime.Object {
 		rule("", []string{"pods/eviction"}, "create"),
 		rule("gateway.networking.k8s.io", []string{"*"}, "get", "list", "patch"),
 	)
+	giveUp := rule(rbacv1.GroupName, []string{"clusterrolebindings"}, "delete")
+	giveUp.ResourceNames = []string{DefaultName}
+	role := find[*rbacv1.ClusterRole](made)
+	role.Rules = slices.Insert(role.Rules, 0, giveUp)
+	return made
 }
 
 func rule(group string, resources []string, verbs ...string) rbacv1.PolicyRule {

@@ -20,7 +20,8 @@ var deletable = map[string]string{
 	"jobs": "variables.lastConditions.exists(c, c.type == 'Failed' && c.status == 'True') && " +
 		ownedBy(fmt.Sprintf("o.kind == 'ConfigMap' && o.name.matches('%s')", bundleunpack.BundlePattern)),
 	// A CatalogSource also owns the ConfigMap that a person has written a catalog in, so the name counts too.
-	"configmaps": fmt.Sprintf("variables.last.metadata.name.matches('%s') && ", bundleunpack.BundlePattern) + ownedBy("o.kind == 'CatalogSource'"),
+	"configmaps": fmt.Sprintf("variables.last.metadata.name.matches('%s') && ", bundleunpack.BundlePattern) + ownedBy("o.kind == 'CatalogSource'") +
+		" && !has(variables.last.data) && !has(variables.last.binaryData)",
 }
 
 func ownedBy(test string) string {

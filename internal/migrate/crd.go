@@ -41,14 +41,11 @@ func DecodeCRD(object cluster.Object) (*CRD, error) {
 
 // FindCRD reads a CRD, or returns nil if there is none.
 func FindCRD(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*CRD, error) {
-	object, err := reader.Get(ctx, ref, "")
-	if cluster.IsAbsent(err) {
-		return nil, nil
-	}
-	if err != nil {
+	object, err := cluster.FindObject(ctx, reader, ref)
+	if object == nil {
 		return nil, err
 	}
-	return DecodeCRD(object)
+	return DecodeCRD(*object)
 }
 
 // ServedVersions returns the versions that can be read and written, the storage version first if it is one of them.

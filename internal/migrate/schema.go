@@ -12,10 +12,14 @@ import (
 )
 
 // shape is a schema, seen as the API server's pruning sees it. The zero shape keeps a scalar and no field.
-type shape struct{ structural.Structural }
+type shape struct {
+	structural.Structural
+	// undeclared marks a value that has no schema of its own.
+	undeclared bool
+}
 
 // anything keeps whatever it is given.
-var anything = shape{structural.Structural{Extensions: structural.Extensions{XPreserveUnknownFields: true}}}
+var anything = shape{Structural: structural.Structural{Extensions: structural.Extensions{XPreserveUnknownFields: true}}, undeclared: true}
 
 // resourceFields are kept in every object and embedded resource, whatever its schema says.
 var resourceFields = []string{"apiVersion", "kind", "metadata"}
@@ -26,7 +30,7 @@ func (s shape) field(name string) (shape, bool) {
 		return anything, true
 	}
 	if property, ok := s.Properties[name]; ok {
-		return shape{property}, true
+		return shape{Structural: property}, true
 	}
 	return s.otherFields()
 }
@@ -37,17 +41,17 @@ func (s shape) otherFields() (shape, bool) {
 	case s.AdditionalProperties == nil:
 		return anything, s.XPreserveUnknownFields
 	case s.AdditionalProperties.Structural == nil:
-		return shape{}, true
+		return shape{undeclared: true}, true
 	default:
-		return shape{*s.AdditionalProperties.Structural}, true
+		return shape{Structural: *s.AdditionalProperties.Structural}, true
 	}
 }
 
 // item returns the shape of a list's items, which inherit x-kubernetes-preserve-unknown-fields.
 func (s shape) item() shape {
-	var item shape
+	item := shape{undeclared: true}
 	if s.Items != nil {
-		item = shape{*s.Items}
+		item = shape{Structural: *s.Items}
 	}
 	item.XPreserveUnknownFields = item.XPreserveUnknownFields || s.XPreserveUnknownFields
 	return item
@@ -61,7 +65,7 @@ func (s shape) keepsAll() bool {
 	return s.XPreserveUnknownFields && !s.XEmbeddedResource && len(s.Properties) == 0 && s.AdditionalProperties == nil && s.Items == nil
 }
 
-func (s shape) keepsNull() bool { return s.Nullable || s.Type == "" && s.Default.Object == nil }
+func (s shape) keepsNull() bool { return s.Nullable || s.undeclared }
 
 // lacks returns the paths at which other keeps a field that s would drop. If there are none, no object can lose anything
 // on its way from other to s.
@@ -74,7 +78,7 @@ func (s shape) lacks(other shape) []string {
 }
 
 func (s shape) lacksAt(path string, other shape) []string {
-	// The API server drops a null, or puts the default in its place, where the schema gives a type and does not allow one.
+	// The API server drops a null, or puts the default in its place, in any declared field that does not allow one.
 	if other.Nullable && !s.keepsNull() {
 		return []string{path}
 	}

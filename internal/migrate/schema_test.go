@@ -38,6 +38,7 @@ var _ = Describe("What a storage version lacks", func() {
 		Entry("pruning is switched off", ab, open, nil),
 		Entry("pruning is switched on", open, a, []string{"spec.a.*", "spec.*"}),
 		Entry("a null is no longer allowed", `{type: string, nullable: true}`, `{type: string}`, []string{"spec"}),
+		Entry("the same with no type", `{x-kubernetes-int-or-string: true, nullable: true}`, `{x-kubernetes-int-or-string: true}`, []string{"spec"}),
 		Entry("a null is now allowed", `{type: string}`, `{type: string, nullable: true}`, nil),
 		Entry("both are open", open, open, nil),
 	)
@@ -99,7 +100,7 @@ func drawValue(t *rapid.T, s shape, depth int) any {
 // The comparison of schemas decides whether objects are looked at, so it must never miss what the API server would drop.
 var _ = It("Comparing schemas misses nothing that pruning drops", property.Holds(func(t *rapid.T, g Gomega) {
 	root := func(spec structural.Structural) shape {
-		s := shape{structural.Structural{Properties: map[string]structural.Structural{"spec": spec}}}
+		s := shape{Structural: structural.Structural{Properties: map[string]structural.Structural{"spec": spec}}}
 		s.Type, s.XEmbeddedResource = "object", true
 		return s
 	}
@@ -107,7 +108,7 @@ var _ = It("Comparing schemas misses nothing that pruning drops", property.Holds
 		oldSpec := drawSchema(t, 2)
 		old, storage := root(oldSpec), root(drawSchema(t, 2))
 		g.Expect(old.lacks(old)).To(BeEmpty(), "a schema lacks nothing of itself")
-		object := map[string]any{"spec": drawValue(t, shape{oldSpec}, 3)}
+		object := map[string]any{"spec": drawValue(t, shape{Structural: oldSpec}, 3)}
 		old.prune(object)
 		if lost := storage.prune(object); len(lost) > 0 {
 			g.Expect(storage.lacks(old)).NotTo(BeEmpty(), "%v is dropped, although the schemas were judged safe", lost)

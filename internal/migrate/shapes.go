@@ -67,7 +67,7 @@ func newShape(schema jsontext.Value) (shape, error) {
 		if err != nil {
 			return shape{}, err
 		}
-		root = shape{*converted}
+		root = shape{Structural: *converted}
 	}
 	root.Type, root.XEmbeddedResource = "object", true
 	return root, nil

@@ -58,10 +58,10 @@ func (j Jam) Record(now time.Time) v1alpha1.Jam {
 	switch hold := repair.HoldOn(&j.Finding.Target); {
 	case jam.Status.RootCause != nil:
 		resolved.Reason, resolved.Message = v1alpha1.ReasonDeferred, check.WaitsFor(jam.Status.RootCause)
+	case hold != nil && (len(j.Plan.Steps) > 0 || j.Plan.Refusal != ""):
+		resolved.Reason, resolved.Message = hold.Reason, hold.Message
 	case j.Plan.Refusal != "":
 		resolved.Reason, resolved.Message = v1alpha1.ReasonRefused, j.Plan.Refusal
-	case len(j.Plan.Steps) > 0 && hold != nil:
-		resolved.Reason, resolved.Message = hold.Reason, hold.Message
 	case len(j.Plan.Steps) > 0:
 		resolved.Message = "unjam fix can repair this"
 	}

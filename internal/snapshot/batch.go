@@ -1,9 +1,13 @@
 package snapshot
 
-// batchSize bounds the YAML that is being parsed at once, which takes some fifty times its size in memory.
-const batchSize = 256 << 10
+const (
+	// batchSize bounds the YAML that is being parsed at once, which takes some fifty times its size in memory.
+	batchSize = 256 << 10
+	// batchLength bounds the results that are held, each of which aliases can make as large as maxObject.
+	batchLength = 8
+)
 
-// batch converts YAML documents on all cores, since that is nearly all the time that reading them takes,
+// batch converts YAML documents on several cores, since that is nearly all the time that reading them takes,
 // and hands over the results in order.
 type batch struct {
 	queue []conversion
@@ -17,7 +21,7 @@ type conversion struct {
 }
 
 func (b *batch) add(document []byte, use func(raw []byte, err error)) {
-	for len(b.queue) > 0 && b.size+len(document) > batchSize {
+	for len(b.queue) >= batchLength || len(b.queue) > 0 && b.size+len(document) > batchSize {
 		b.finishOldest()
 	}
 	var raw []byte

@@ -198,7 +198,9 @@ var _ = Describe("A failed unpack Job", func() {
  metadata: {name: catalog, ownerReferences: [{apiVersion: %s, kind: CatalogSource, name: community, uid: community}]}}`, olmVersion)
 		someones := unpackInto(ctx, catalog, "backup", "backup")
 		passDeadline(ctx, someones)
-		ExpectDenied(remove, running, catalog, someones, planUpgrade(ctx, subscription, ""))
+		_, filled := unpack(ctx, "registry.example/unpacked-bundle:v1")
+		change(ctx, filled, "data: {csv.yaml: manifest}")
+		ExpectDenied(remove, running, catalog, filled, someones, planUpgrade(ctx, subscription, ""))
 		for _, leftover := range []object{job, configMap, planUpgrade(ctx, subscription, deadWebhook)} {
 			Expect(asUnjam.Delete(ctx, leftover)).To(BeDenied(), "without a UID")
 			Expect(remove(leftover)).To(Succeed())

@@ -129,7 +129,7 @@ var _ = Describe("With unjam's token", func() {
 
 var _ = It("The guard holds for an install that kustomize has renamed, and not for an administrator of such a name", func(ctx context.Context) {
 	bed.NeedGuard()
-	Expect(bed.Kubectl(ctx, "kustomize", "test/safety/testdata/renamed")).To(ContainSubstring("policyName: team-unjam-repairs"))
+	Expect(bed.Kubectl(ctx, "kustomize", "test/safety/testdata/renamed")).NotTo(ContainSubstring(" unjam-repairs"))
 	paused := Must(stage.PausedPackage(ctx, namespace, namespace))
 	patchAs := func(account string, roles ...string) func(patch string) error {
 		for _, role := range roles {
@@ -191,8 +191,7 @@ var _ = It("ships config/read-only with no right to write others' objects", func
 		table, err := bed.Kubectl(ctx, "auth", "can-i", "--list", "--no-headers", "--as", namespace)
 		var writable []string
 		for row := range strings.Lines(table) {
-			// Giving up its own write rights is no right over others' objects.
-			if !strings.Contains(row, "[unjam-repairs]") && strings.ContainsAny(strings.NewReplacer("get", "", "list", "", "watch", "").Replace(row[strings.LastIndex(row, "["):]), "aeiou*") {
+			if strings.ContainsAny(strings.NewReplacer("get", "", "list", "", "watch", "").Replace(row[strings.LastIndex(row, "["):]), "aeiou*") {
 				writable = append(writable, strings.Fields(row)[0])
 			}
 		}

@@ -31,23 +31,31 @@ var _ = It("leaves no write right behind, unless that is asked for", func(ctx co
 		_, err := bed.Kubectl(ctx, "auth", "can-i", "create", "pods", "--subresource=eviction", "--as", testbed.OperatorUser)
 		return err
 	}
-	runOperator := func(policy string) {
+	installDefault := func() {
 		GinkgoHelper()
-		operator := bed.RunOperator(ctx)
-		Expect(bed.Apply(ctx, "{apiVersion: unjam.dev/v1alpha1, kind: RemediationPolicy, metadata: {name: "+policy+"}}")).To(Succeed())
-		Expect(bed.Kubectl(ctx, "wait", "--for=condition=Jammed=False", "remediationpolicy/"+policy)).Error().NotTo(HaveOccurred())
-		Expect(operator.Stop()).To(Succeed())
+		Expect(bed.Install(ctx, "config/default")).To(MatchError(ContainSubstring(`no matches for kind "ValidatingAdmissionPolicy"`)))
+	}
+	binding := func() (string, error) {
+		return bed.Kubectl(ctx, "get", "clusterrolebinding", "unjam-repairs", "--ignore-not-found", "-o", "name")
 	}
 
-	Expect(bed.Install(ctx, "config/default")).To(MatchError(ContainSubstring(`no matches for kind "ValidatingAdmissionPolicy"`)))
+	installDefault()
 	Expect(bed.Install(ctx, "config/crd")).To(Succeed()) // To wait for them.
 	Eventually(mayEvict).Should(Succeed())
-	runOperator("first")
+	bed.RunOperator(ctx)
 	Eventually(mayEvict).ShouldNot(Succeed())
 
+	By("applying it again, which does not restart the operator")
+	installDefault()
+	Eventually(binding).Should(BeEmpty())
+
 	Expect(bed.Install(ctx, "config/unguarded")).To(Succeed())
-	runOperator("second")
-	Expect(mayEvict()).To(Succeed())
+	Eventually(mayEvict).Should(Succeed())
+	Consistently(mayEvict).Should(Succeed())
+
+	By("going back to config/default")
+	installDefault()
+	Eventually(binding).Should(BeEmpty())
 
 	grant := func(args ...string) (string, error) {
 		out, err := bed.Command(ctx, "grant", args...).CombinedOutput()

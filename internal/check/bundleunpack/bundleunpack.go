@@ -32,8 +32,8 @@ const (
 	installedBefore = "status.installedCSV"
 )
 
-// maxJobs keeps a plan short enough to read.
-const maxJobs = 12
+// maxBundles keeps a plan short enough to read.
+const maxBundles = 12
 
 // Check is BundleUnpackFailed.
 type Check struct{}
@@ -81,6 +81,9 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	finding.Target, finding.Severity = waiting[i].Meta, v1alpha1.Blocking
 	finding.Summary = fmt.Sprintf("OLM could not unpack a bundle of %s, and installs nothing in this namespace while the failed Job is there", waiting[i].catalog())
 	finding.Plan.Before[installedBefore] = waiting[i].Status.InstalledCSV
+	if !failed[0].from(waiting[i].catalog()) {
+		finding.Plan.Consent, finding.Plan.Caution = repair.ByPerson, "these Jobs are of another catalog, so the Subscription may not be waiting for them"
+	}
 	for _, s := range waiting {
 		finding.Blocks = append(finding.Blocks, s.Reference())
 	}
@@ -107,10 +110,10 @@ func diagnoseJob(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*
 func describe(failed []failedJob) *check.Finding {
 	finding := &check.Finding{}
 	var bundles []string
-	if len(failed) > maxJobs {
-		finding.Evidence = []string{fmt.Sprintf("%d Jobs have failed, and one repair takes the first %d", len(failed), maxJobs)}
-	}
-	for _, f := range failed[:min(len(failed), maxJobs)] {
+	for _, f := range failed {
+		if len(bundles) == maxBundles && !slices.Contains(bundles, f.bundle()) {
+			continue
+		}
 		if at := f.failure().LastTransitionTime.Time; at.After(finding.Since) {
 			finding.Since = at
 		}
@@ -121,6 +124,9 @@ func describe(failed []failedJob) *check.Finding {
 			bundles, step.Owner = append(bundles, f.bundle()), f.emptyConfigMap()
 		}
 		finding.Plan.Steps = append(finding.Plan.Steps, step)
+	}
+	if left := len(failed) - len(finding.Plan.Steps); left > 0 {
+		finding.Evidence = append(finding.Evidence, "the plan leaves "+text.Count(left, "failed Job")+" for the next repair")
 	}
 	finding.Evidence = append(finding.Evidence, "unjam cannot tell whether the image can be pulled now; if it cannot, the next Job fails too")
 	finding.Plan.Before = map[string]string{bundlesBefore: strings.Join(bundles, ",")}

@@ -43,7 +43,8 @@ var _ = Describe("A Subscription that waits for a bundle", func() {
 	})
 
 	It("takes another catalog's Job for its own only where its own has none", func() {
-		Expect(steps(failed(1, "mirror", "metadata"))).To(HaveLen(1))
+		Expect(Look(bundleunpack.Check{}, slices.Insert(failed(1, "mirror", "metadata"), 0, subscription)...)).To(
+			And(BeRepairable(), HaveField("Plan.Consent", repair.ByPerson)))
 		Expect(steps(failed(1, "mirror", "metadata"), failed(2, "community", "metadata"))).To(ConsistOf(HaveField("Object.Name", HaveSuffix("2"))))
 	})
 

@@ -54,13 +54,11 @@ func (c *Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 
 // Diagnose implements check.Check.
 func (c *Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
-	object, err := reader.Get(ctx, suspect.Ref, "")
-	if cluster.IsAbsent(err) {
-		return nil, nil
+	found, err := cluster.FindObject(ctx, reader, suspect.Ref)
+	if found == nil {
+		return nil, err
 	}
-	if err == nil {
-		object, err = c.inVersion(ctx, reader, object)
-	}
+	object, err := c.inVersion(ctx, reader, *found)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

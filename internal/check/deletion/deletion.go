@@ -50,11 +50,8 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 
 // Diagnose implements check.Check.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
-	object, err := reader.Get(ctx, suspect.Ref, "")
-	if cluster.IsAbsent(err) {
-		return nil, nil
-	}
-	if err != nil || object.DeletionTimestamp == nil {
+	object, err := cluster.FindObject(ctx, reader, suspect.Ref)
+	if object == nil || object.DeletionTimestamp == nil {
 		return nil, err
 	}
 	finding := &check.Finding{Target: object.Meta, Severity: v1alpha1.Blocking, Since: object.DeletionTimestamp.Time, Advice: finalizerAdvice}
@@ -62,7 +59,7 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if suspect.Kind == cluster.CRD {
 		explain = explainCRD
 	}
-	cause, err := explain(ctx, reader, object, finding)
+	cause, err := explain(ctx, reader, *object, finding)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,8 @@ type podsByNode map[string][]*pod
 func podsOn(ctx context.Context, reader cluster.Reader, name string) ([]*pod, error) {
 	if scope := (cluster.Ref{Kind: cluster.Pod}); cluster.Crowded(ctx, scope, name) {
 		all, err := cluster.Lately(ctx, scope, func() (podsByNode, error) { return podsOnCordoned(ctx, reader) })
-		if pods, known := all[name]; known {
+		// A pod that was not ready may be by now, and would then need its budget.
+		if pods, known := all[name]; known && !slices.ContainsFunc(pods, func(p *pod) bool { return !p.ready }) {
 			return pods, err
 		}
 	}

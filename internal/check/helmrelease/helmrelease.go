@@ -51,14 +51,11 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 
 // Diagnose implements check.Check.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
-	secret, err := reader.Get(ctx, suspect.Ref, "")
-	if cluster.IsAbsent(err) {
-		return nil, nil
-	}
-	if err != nil {
+	secret, err := cluster.FindObject(ctx, reader, suspect.Ref)
+	if secret == nil {
 		return nil, err
 	}
-	finding, revision, err := diagnose(secret)
+	finding, revision, err := diagnose(*secret)
 	if finding == nil {
 		return nil, err
 	}

@@ -23,14 +23,11 @@ func without(label string) labels.Selector {
 
 // Find reads an installer together with its worker, whose error is the fuller one. It returns nil if there is none.
 func Find(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*Installer, error) {
-	object, err := reader.Get(ctx, ref, "")
-	if cluster.IsAbsent(err) {
-		return nil, nil
-	}
-	if err != nil {
+	object, err := cluster.FindObject(ctx, reader, ref)
+	if object == nil {
 		return nil, err
 	}
-	installer, err := Read(object)
+	installer, err := Read(*object)
 	if err != nil || installer.Worker.Name == "" {
 		return installer, err
 	}

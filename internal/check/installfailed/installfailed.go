@@ -90,14 +90,14 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if !i.Failure.Stopped {
 		return finding, nil
 	}
+	if current := runningCSV(ctx, reader, i.Ref()); current != "" {
+		finding.Severity, finding.Summary = v1alpha1.Latent, "its last InstallPlan failed, although "+current+" runs"
+		finding.Advice = "see that the plan's other steps have been made up for; OLM shows the failure until the next upgrade"
+		return finding, nil
+	}
 	way, err := retryOf(ctx, reader, i.Ref())
 	if err != nil || way == nil {
 		return finding, err
-	}
-	if s, ok := way.(*subscription); ok && s.runsCurrent(ctx, reader) {
-		finding.Severity, finding.Summary = v1alpha1.Latent, "its last InstallPlan failed, although "+s.Status.CurrentCSV+" runs"
-		finding.Advice = "see that the plan's other steps have been made up for; OLM shows the failure until the next upgrade"
-		return finding, nil
 	}
 	if objection := causes.objection(); objection != "" {
 		finding.Plan = repair.Refuse("%s", objection)

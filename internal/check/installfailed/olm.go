@@ -51,10 +51,17 @@ func findPhased(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*p
 	return cluster.Find[phased](ctx, reader, ref)
 }
 
-// runsCurrent reports whether the version that the Subscription asks for has succeeded, whatever became of its plan.
-func (s *subscription) runsCurrent(ctx context.Context, reader cluster.Reader) bool {
-	csv, _ := findPhased(ctx, reader, s.Ref().Sibling(installer.CSV, s.Status.CurrentCSV)) // What cannot be read is not known to run.
-	return csv != nil && csv.Status.Phase == "Succeeded"
+// runningCSV returns the version that a Subscription asks for, if that is seen to have succeeded whatever became of its plan.
+func runningCSV(ctx context.Context, reader cluster.Reader, ref cluster.Ref) string {
+	if ref.Kind != installer.Subscription {
+		return ""
+	}
+	if s, _ := cluster.Find[subscription](ctx, reader, ref); s != nil {
+		if csv, _ := findPhased(ctx, reader, ref.Sibling(installer.CSV, s.Status.CurrentCSV)); csv != nil && csv.Status.Phase == "Succeeded" {
+			return csv.Name
+		}
+	}
+	return ""
 }
 
 // objection says why deleting the Subscription's InstallPlan would not lead to a new one, or would do harm.

@@ -49,17 +49,14 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 
 // Diagnose implements check.Check.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
-	object, err := reader.Get(ctx, suspect.Ref, "")
-	if cluster.IsAbsent(err) {
-		return nil, nil
-	}
-	if err != nil {
+	object, err := cluster.FindObject(ctx, reader, suspect.Ref)
+	if object == nil {
 		return nil, err
 	}
-	finding, err := diagnose(object)
+	finding, err := diagnose(*object)
 	// A PackageInstall is jammed by its App's pause as well as by its own.
 	if project := pausable(suspect.Kind).project; err == nil && project != nil && (finding != nil || suspect.Kind == installer.PackageInstall) {
-		return project.explain(ctx, reader, object, finding)
+		return project.explain(ctx, reader, *object, finding)
 	}
 	return finding, err
 }

@@ -30,8 +30,8 @@ const (
 	argoPause  = `annotations: {argocd.argoproj.io/skip-reconcile: "true"}`
 	crossPause = `annotations: {crossplane.io/paused: "true"}`
 
-	deployedApp  = `{apiVersion: kappctrl.k14s.io/v1alpha1, kind: App, metadata: {namespace: apps, name: x}, status: {deploy: {startedAt: ` + LongAgo + `}}}`
-	incompatible = `{apiVersion: run.tanzu.vmware.com/v1alpha3, kind: TanzuKubernetesRelease, metadata: {name: new}, status: {conditions: [{type: Compatible, status: "False"}]}}`
+	deployedApp = `{apiVersion: kappctrl.k14s.io/v1alpha1, kind: App, metadata: {namespace: apps, name: x}, status: {deploy: {startedAt: ` + LongAgo + `}}}`
+	newRelease  = `{apiVersion: run.tanzu.vmware.com/v1alpha3, kind: TanzuKubernetesRelease, metadata: {name: new}, status: {conditions: [{type: Compatible, status: "False"}]}}`
 )
 
 func pausedBy(manager string) string {
@@ -125,9 +125,9 @@ var _ = DescribeTable("The plan names what was held back",
 	Entry("a ClusterClass whose controller notes no generation", v1alpha1.Latent, repair.ByName, "replace machines", manifest("ClusterClass", capiPause, "")),
 	Entry("an ImagePolicy", v1alpha1.Latent, repair.ByName, "published since", manifest("ImagePolicy", "", "spec: {suspend: true}")),
 	Entry("a package of Tanzu's, while a release is incompatible", v1alpha1.Blocking, repair.ByName, "deploys",
-		manifest("PackageInstall", "", "spec: {paused: true, packageRef: {refName: cluster-api.tanzu.vmware.com}}"), deployedApp, incompatible),
+		manifest("PackageInstall", "", "spec: {paused: true, packageRef: {refName: cluster-api.tanzu.vmware.com}}"), deployedApp, newRelease),
 	Entry("another package meanwhile", v1alpha1.Latent, repair.ByName, "deploys",
-		manifest("PackageInstall", "", "spec: {paused: true, packageRef: {refName: cert-manager.tanzu.vmware.com}}"), deployedApp, incompatible),
+		manifest("PackageInstall", "", "spec: {paused: true, packageRef: {refName: cert-manager.tanzu.vmware.com}}"), deployedApp, newRelease),
 	Entry("a MachineConfigPool", v1alpha1.Blocking, repair.ByPerson, "to rendered-2",
 		manifest("MachineConfigPool", "", "spec: {paused: true, configuration: {name: rendered-2}}; status: {machineCount: 3}")),
 	Entry("a MultiClusterHub", v1alpha1.Blocking, repair.ByName, "to 2.12.0",

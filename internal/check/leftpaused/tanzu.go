@@ -39,7 +39,7 @@ func (r *release) version() *semver.Version {
 
 // noteReleases adds the TanzuKubernetesReleases that cannot be used meanwhile.
 func noteReleases(ctx context.Context, reader cluster.Reader, finding *check.Finding) {
-	names, err := cluster.Once(ctx, cluster.Ref{Kind: tanzuRelease}, func() ([]string, error) { return incompatibleReleases(ctx, reader) })
+	names, err := cluster.Once(ctx, cluster.Ref{Kind: tanzuRelease}, func() (incompatible, error) { return incompatibleReleases(ctx, reader) })
 	if err != nil {
 		finding.Unseen("TanzuKubernetesReleases", err)
 	}
@@ -48,9 +48,14 @@ func noteReleases(ctx context.Context, reader cluster.Reader, finding *check.Fin
 	}
 }
 
-// incompatibleReleases returns those that are newer than every compatible one. Old ones are incompatible as a matter of course.
-func incompatibleReleases(ctx context.Context, reader cluster.Reader) (names []string, err error) {
+// incompatible names the releases that are newer than every compatible one. Old ones are incompatible as a matter of course.
+type incompatible []string
+
+func incompatibleReleases(ctx context.Context, reader cluster.Reader) (names incompatible, err error) {
 	releases, err := cluster.List[release](ctx, reader, cluster.Query{Kind: tanzuRelease})
+	if err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(releases, func(a, b *release) int { return b.version().Compare(a.version()) })
 	for _, r := range releases {
 		if meta.IsStatusConditionTrue(r.Status.Conditions, "Compatible") {
@@ -60,5 +65,5 @@ func incompatibleReleases(ctx context.Context, reader cluster.Reader) (names []s
 			names = append(names, r.Name)
 		}
 	}
-	return names, err
+	return names, nil
 }

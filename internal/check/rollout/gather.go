@@ -127,7 +127,11 @@ func (s *scene) readPlacement(ctx context.Context, reader cluster.Reader, fresh 
 		if err != nil || term.LabelSelector == nil {
 			continue // It selects nothing.
 		}
-		others, err := cluster.List[pod](ctx, reader, cluster.Query{Kind: cluster.Pod, Namespace: fresh.Namespace, Labels: selector})
+		query := cluster.Query{Kind: cluster.Pod, Labels: selector}
+		if keepsToNamespace(term) {
+			query.Namespace = fresh.Namespace
+		}
+		others, err := cluster.List[pod](ctx, reader, query)
 		if err != nil {
 			return err
 		}

@@ -33,12 +33,15 @@ func (s *scene) hostPort(fresh, old *pod) string {
 	if !strings.Contains(schedulerReasons(fresh), "didn't have free ports") || !s.couldTakeOver(fresh, old) || !constraints(old).IsSuperset(constraints(fresh)) {
 		return ""
 	}
-	for _, wanted := range hostPorts(fresh) {
-		if slices.ContainsFunc(hostPorts(old), func(held corev1.ContainerPort) bool { return collide(wanted, held) }) {
-			return fmt.Sprintf("holds the host port %d, which the new pod needs", wanted.HostPort)
-		}
+	wanted := hostPorts(fresh)
+	// Any other port may be the one that is taken, and by anyone.
+	notHeld := func(port corev1.ContainerPort) bool {
+		return !slices.ContainsFunc(hostPorts(old), func(held corev1.ContainerPort) bool { return collide(port, held) })
 	}
-	return ""
+	if len(wanted) == 0 || slices.ContainsFunc(wanted, notHeld) {
+		return ""
+	}
+	return fmt.Sprintf("holds the host port %d, which the new pod needs", wanted[0].HostPort)
 }
 
 func hostPorts(p *pod) []corev1.ContainerPort {
@@ -68,14 +71,14 @@ func (s *scene) antiAffinity(fresh, old *pod) string {
 		return ""
 	}
 	target := s.nodes[old.Spec.NodeName]
-	keepsOff := func(other *pod) bool {
-		return slices.ContainsFunc(slices.Concat(repelledFrom(fresh, other), repelledFrom(other, fresh)), func(topologyKey string) bool {
+	keepsOff := func(other *pod, unsure bool) bool {
+		return slices.ContainsFunc(slices.Concat(repelledFrom(fresh, other, unsure), repelledFrom(other, fresh, unsure)), func(topologyKey string) bool {
 			domain, labelled := target.Labels[topologyKey]
 			theirs := s.nodes[other.Spec.NodeName]
 			return labelled && theirs != nil && theirs.Labels[topologyKey] == domain
 		})
 	}
-	if !keepsOff(old) || slices.ContainsFunc(s.neighbours, func(other *pod) bool { return other.UID != old.UID && keepsOff(other) }) {
+	if !keepsOff(old, false) || slices.ContainsFunc(s.neighbours, func(other *pod) bool { return other.UID != old.UID && keepsOff(other, true) }) {
 		return ""
 	}
 	return "keeps the new pod off its node by required anti-affinity"
@@ -84,18 +87,22 @@ func (s *scene) antiAffinity(fresh, old *pod) string {
 // filtersBeforeAffinity matches reasons that the old pod's node may have given, while anti-affinity is about another.
 var filtersBeforeAffinity = regexp.MustCompile(`free ports|volume|topology spread|pod affinity rules`)
 
-// repelledFrom returns the topology keys of those of a's terms that select b, which is in the same namespace.
-func repelledFrom(a, b *pod) (topologyKeys []string) {
+// repelledFrom returns the topology keys of those of a's terms that select b. Namespaces' labels are not at hand,
+// so where a term selects by them, unsure stands in.
+func repelledFrom(a, b *pod, unsure bool) (topologyKeys []string) {
 	for _, term := range a.antiAffinity() {
-		ownNamespace := len(term.Namespaces) == 0 && term.NamespaceSelector == nil
-		everyNamespace := term.NamespaceSelector != nil && term.NamespaceSelector.Size() == 0
+		covered := slices.Contains(term.Namespaces, b.Namespace) || keepsToNamespace(term) && a.Namespace == b.Namespace ||
+			term.NamespaceSelector != nil && (term.NamespaceSelector.Size() == 0 || unsure)
 		// The API server has folded matchLabelKeys into a pod's selector already.
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		if err == nil && selector.Matches(labels.Set(b.Labels)) && (ownNamespace || everyNamespace || slices.Contains(term.Namespaces, b.Namespace)) {
+		if selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector); err == nil && covered && selector.Matches(labels.Set(b.Labels)) {
 			topologyKeys = append(topologyKeys, term.TopologyKey)
 		}
 	}
 	return topologyKeys
+}
+
+func keepsToNamespace(term corev1.PodAffinityTerm) bool {
+	return len(term.Namespaces) == 0 && term.NamespaceSelector == nil
 }
 
 func (s *scene) volume(fresh, old *pod) string {
