@@ -20,6 +20,7 @@ func SuspectIf[T any, P cluster.Typed[T]](object cluster.Object, suspicious func
 // so that its diagnosis fails and says why: it is then a blind spot of its own, and stops nothing else.
 func SuspectsOf(object cluster.Object, checks []Check) []Case {
 	var cases []Case
+	object = object.Remembering() // There may be many Custom rules for its kind.
 	for _, check := range checks {
 		targets, err := check.Suspects(object)
 		if err != nil && slices.Contains(check.Info().Targets, object.Ref().Kind) {

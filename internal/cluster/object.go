@@ -6,13 +6,8 @@ package cluster
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -111,48 +106,6 @@ type Object struct {
 	Meta
 	// Raw is the whole object. In a list or a watch it is valid only until the next object is read.
 	Raw []byte
-}
 
-// lenient reads what Kubernetes' own decoder reads.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
-// Unmarshal decodes JSON as Kubernetes does: names are case-sensitive, and unknown ones are passed over.
-func Unmarshal(raw []byte, into any) error {
-	return json.Unmarshal(raw, into, lenient)
-}
-
-// Parse decodes an object's metadata. The items of a built-in list do not say what they are, so they get listed.
-func Parse(raw []byte, listed metav1.TypeMeta) (Object, error) {
-	var header metav1.PartialObjectMetadata
-	if err := Unmarshal(raw, &header); err != nil {
-		return Object{}, err
-	}
-	if header.Kind == "" || header.Kind == "PartialObjectMetadata" {
-		header.TypeMeta = listed
-	}
-	return Object{Meta{header.TypeMeta, header.ObjectMeta}, raw}, nil
-}
-
-// Typed is a pointer to a struct that embeds Meta.
-type Typed[T any] interface {
-	*T
-	meta() *Meta
-}
-
-// Decode reads an object into a struct that embeds Meta and declares the other fields that the caller needs.
-func Decode[T any, P Typed[T]](object Object) (*T, error) {
-	typed := P(new(T))
-	if err := Unmarshal(object.Raw, typed); err != nil {
-		return nil, Malformed(object.Ref(), err)
-	}
-	*typed.meta() = object.Meta
-	return typed, nil
-}
-
-// Malformed names the field at which decoding an object failed. The decoder's own words would quote its value.
-func Malformed(ref Ref, cause error) error {
-	if semantic, ok := errors.AsType[*json.SemanticError](cause); ok {
-		return fmt.Errorf("%s is malformed: %s has a value of the wrong type", ref, strings.Join(slices.Collect(semantic.JSONPointer.Tokens()), "."))
-	}
-	return fmt.Errorf("%s is malformed: it is not valid JSON", ref)
+	content *map[string]any
 }

@@ -11,7 +11,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check"
@@ -127,12 +126,9 @@ func (c *Check) inVersion(ctx context.Context, reader cluster.Reader, object clu
 }
 
 func (c *Check) evaluate(object cluster.Object) (jammed bool, content map[string]any, err error) {
-	// This decoder keeps whole numbers as integers, which CEL tells from doubles.
-	if err := json.Unmarshal(object.Raw, &content); err != nil {
-		return false, nil, cluster.Malformed(object.Ref(), err)
+	if content, err = object.Content(); err != nil {
+		return false, nil, err
 	}
-	// The items of a built-in list lack these.
-	content["apiVersion"], content["kind"] = object.APIVersion, object.Kind
 	if jammed, err = c.condition.holds(content); err != nil {
 		return false, nil, fmt.Errorf("%s: %w", object.Ref(), err)
 	}
