@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -14,6 +15,11 @@ import (
 	"github.com/unjam/unjam/internal/policy"
 	"github.com/unjam/unjam/internal/watch"
 )
+
+// discoveryTries take some five seconds.
+const discoveryTries = 5
+
+var errUndiscovered = errors.New("its CRD is established, but the API server's discovery does not list it")
 
 // watches follows the kinds that the rules need, for as long as the cluster has them, and tells the board what it sees.
 type watches struct {
@@ -138,14 +144,20 @@ func (w *watches) follow(ctx context.Context, mirror *watch.Mirror[note]) error 
 	kind := mirror.Query.Kind
 	ctx, letGo := context.WithCancelCause(ctx)
 	defer letGo(nil)
+	var undiscovered int
 	mirror.OnState = func(state error) {
 		switch {
 		case !cluster.IsNotInstalled(state):
+			undiscovered = 0
 			w.setState(ctx, kind, state)
 		case w.isDefined(kind):
 			// Discovery learns of a CRD a moment after it is established, and the mirror tries again.
 			w.live.Forget(kind.Group)
-			w.setState(ctx, kind, watch.ErrNotSynced)
+			if undiscovered++; undiscovered > discoveryTries {
+				w.setState(ctx, kind, errUndiscovered)
+			} else {
+				w.setState(ctx, kind, watch.ErrNotSynced)
+			}
 		default:
 			letGo(state)
 		}

@@ -196,6 +196,21 @@ var _ = Describe("unjam", func() {
 		expectOtherChecksToGoOn(ctx)
 	})
 
+	It("is blind, and says why, to a kind whose CRD is established and that discovery leaves out", func(ctx context.Context) {
+		var mended atomic.Bool
+		policy := bed.CreatePolicy(ctx, v1alpha1.Rule{Check: v1alpha1.LeftPaused, Match: &v1alpha1.Selector{Names: []v1alpha1.Glob{"nothing"}}})
+		bed.RunOperator(ctx, through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if r.URL.Path == "/apis/packaging.carvel.dev/v1alpha1" && !mended.Load() {
+				http.NotFound(w, r)
+				return
+			}
+			server.ServeHTTP(w, r)
+		})...)
+		Eventually(bed.ConditionOf(policy, v1alpha1.ConditionJammed)).Should(HaveReason(v1alpha1.ReasonBlind, "discovery does not list it"))
+		mended.Store(true)
+		Eventually(bed.ConditionOf(policy, v1alpha1.ConditionJammed)).Should(HaveField("Status", metav1.ConditionFalse))
+	})
+
 	It("goes blind to a watched kind whose conversion webhook dies, and sees again when that is mended", func(ctx context.Context) {
 		w := staleWidgets(ctx, 1)
 		grant(ctx, w.Spec.Group+"/widgets")
