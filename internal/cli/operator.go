@@ -62,7 +62,7 @@ func newOperator(kube *kubeconfig) *cobra.Command {
 	flags.BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding the lease")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "the `ADDR` for metrics, over HTTPS;\n0 is off")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "the `ADDR` for /healthz and /readyz;\n0 is off")
-	flags.StringVar(&options.RepairsBinding, "repairs-binding", grant.DefaultName, "the `NAME` of the binding to give up\nwhere there can be no guard")
+	flags.StringVar(&options.RepairsBinding, "repairs-binding", grant.DefaultName, "the `NAME` of the binding to give up\nif unguarded")
 	flags.Var(&budget, "migration-budget", "the `BYTES` that migrations may rewrite\nin 5 minutes")
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "log more, the higher it is")
 	return command

@@ -10,11 +10,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/unjam/unjam/internal/cluster"
@@ -52,7 +48,7 @@ func (m *Mirror[T]) Get(ref cluster.Ref) *T {
 func (m *Mirror[T]) Run(ctx context.Context) {
 	// The reflector's own log would repeat what OnState is told, at every retry.
 	quiet := logr.Discard()
-	cache.NewReflectorWithOptions(source[T]{m}, nil, store[T]{m}, cache.ReflectorOptions{
+	cache.NewReflectorWithOptions(source[T]{m.Client, m.Query, m.Note, m.OnState}, nil, store[T]{m}, cache.ReflectorOptions{
 		Name:    m.Query.Kind.String(),
 		Logger:  &quiet,
 		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 15 * time.Second, Steps: math.MaxInt},
@@ -94,92 +90,3 @@ func (m *Mirror[T]) replace(notes map[cluster.Ref]*T) {
 		}
 	}
 }
-
-func (m *Mirror[T]) report(ctx context.Context, err error) {
-	// An expired resource version is routine: the reflector lists again at once.
-	if m.OnState != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) {
-		m.OnState(err)
-	}
-}
-
-// entry carries a note through the reflector, which deals in objects.
-type entry[T any] struct {
-	metav1.PartialObjectMetadata
-	ref  cluster.Ref
-	note *T
-}
-
-func (m *Mirror[T]) entry(object cluster.Object) *entry[T] {
-	e := &entry[T]{ref: object.Ref(), note: m.Note(object)}
-	e.ResourceVersion = object.ResourceVersion
-	return e
-}
-
-// source feeds the reflector.
-type source[T any] struct{ *Mirror[T] }
-
-// ListWithContext pages by itself and hands over notes, since the reflector would gather all pages before anything
-// could trim them.
-func (s source[T]) ListWithContext(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	list := &metav1.List{}
-	var err error
-	list.ResourceVersion, err = s.Client.Each(ctx, s.Query, func(object cluster.Object) error {
-		if e := s.entry(object); e.note != nil {
-			list.Items = append(list.Items, runtime.RawExtension{Object: e})
-		}
-		return nil
-	})
-	if err != nil {
-		s.report(ctx, err)
-		return nil, err
-	}
-	return list, nil
-}
-
-func (s source[T]) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	events, err := s.Client.Watch(ctx, s.Query, options, func(object cluster.Object) runtime.Object { return s.entry(object) })
-	s.report(ctx, err)
-	return events, err
-}
-
-func (s source[T]) List(options metav1.ListOptions) (runtime.Object, error) {
-	return s.ListWithContext(context.Background(), options)
-}
-
-func (s source[T]) Watch(options metav1.ListOptions) (watch.Interface, error) {
-	return s.WatchWithContext(context.Background(), options)
-}
-
-// IsWatchListSemanticsUnSupported keeps the reflector to lists, which work alike on every version of Kubernetes.
-func (source[T]) IsWatchListSemanticsUnSupported() bool { return true }
-
-// store takes what the reflector delivers.
-type store[T any] struct{ *Mirror[T] }
-
-func (s store[T]) Add(object any) error { return s.Update(object) }
-
-func (s store[T]) Update(object any) error {
-	e := object.(*entry[T])
-	s.set(e.ref, e.note)
-	return nil
-}
-
-func (s store[T]) Delete(object any) error {
-	s.set(object.(*entry[T]).ref, nil)
-	return nil
-}
-
-func (s store[T]) Replace(objects []any, _ string) error {
-	notes := make(map[cluster.Ref]*T, len(objects))
-	for _, object := range objects {
-		e := object.(*entry[T])
-		notes[e.ref] = e.note
-	}
-	s.replace(notes)
-	if s.OnList != nil {
-		s.OnList()
-	}
-	return nil
-}
-
-func (store[T]) Resync() error { return nil }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -108,19 +107,14 @@ func seedCRDs(ctx context.Context, cluster *testbed.Cluster, count int) error {
 	if err != nil {
 		return err
 	}
-	existing, err := cluster.Stored(ctx, apiextensionsv1.GroupName, resource)
-	if err != nil {
-		return err
-	}
 	crds := newShelf(cluster.Client.Scheme(), false)
-	maps.Copy(crds.values, existing)
 	for n := range count {
 		model, group := models[n%len(models)], fmt.Sprintf("vendor-%d.example.com", n/len(models))
 		crd := copyOf(model, client.ObjectKey{Name: model.Spec.Names.Plural + "." + group})
 		crd.Spec.Group = group
 		crds.put(crd)
 	}
-	return crds.store(ctx, cluster, apiextensionsv1.GroupName, resource)
+	return errors.Join(crds.err, cluster.SeedMore(ctx, apiextensionsv1.GroupName, resource, crds.values))
 }
 
 // readCRDs returns real CRDs, with the status that the API server would have given them.
