@@ -78,8 +78,11 @@ func passDeadline(ctx context.Context, job object) {
 
 func complete(ctx context.Context, job object) {
 	GinkgoHelper()
-	setStatus(ctx, job, `{startTime: %s, completionTime: %[1]s, succeeded: 1,
- conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`, longAgo)
+	conditions := `{type: Complete, status: "True"}`
+	if bed.Since(31) { // Earlier servers reject this one, and later ones ask for it.
+		conditions = `{type: SuccessCriteriaMet, status: "True"}, ` + conditions
+	}
+	setStatus(ctx, job, "{startTime: %s, completionTime: %[1]s, succeeded: 1, conditions: [%s]}", longAgo, conditions)
 }
 
 var _ = Describe("A failed InstallPlan", func() {
