@@ -15,7 +15,8 @@ jobs:
     steps:
     - uses: actions/checkout@v4
     - uses: actions/setup-go@v5
-      with: {go-version-file: go.mod}
+      # go.mod names the oldest Go that works. A release needs the standard library's latest fixes.
+      with: {go-version: "1.26", check-latest: true}
     - uses: mamba-org/setup-micromamba@v2
     - run: .ci/run
     - run: make dist
