@@ -74,7 +74,10 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 		return nil, err
 	}
 	failed, err := waiting[i].failedJobs(ctx, reader, waiting)
-	if len(failed) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	if failed, err = waiting[i].withoutStrays(ctx, reader, failed, suspect.Attempts); len(failed) == 0 {
 		return nil, err
 	}
 	finding := describe(failed)
@@ -133,6 +136,10 @@ func describe(failed []failedJob) *check.Finding {
 	return finding
 }
 
+func bundlesOf(attempt v1alpha1.Attempt) []string {
+	return strings.Split(attempt.Before[bundlesBefore], ",")
+}
+
 // Verify implements check.Verifier.
 func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.Object, attempt v1alpha1.Attempt) (check.Outcome, error) {
 	if target.Ref().Kind == jobKind {
@@ -146,7 +153,7 @@ func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.O
 	if err != nil {
 		return check.Outcome{}, err
 	}
-	bundles := strings.Split(attempt.Before[bundlesBefore], ",")
+	bundles := bundlesOf(attempt)
 	var unpacked []string
 	for _, j := range jobs {
 		switch {

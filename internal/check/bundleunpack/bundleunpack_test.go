@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check/bundleunpack"
 	. "github.com/unjam/unjam/internal/check/checktest"
 	"github.com/unjam/unjam/internal/repair"
@@ -47,6 +48,17 @@ var _ = Describe("A Subscription that waits for a bundle", func() {
 			And(BeRepairable(), HaveField("Plan.Consent", repair.ByPerson)))
 		Expect(steps(failed(1, "mirror", "metadata"), failed(2, "community", "metadata"))).To(ConsistOf(HaveField("Object.Name", HaveSuffix("2"))))
 	})
+
+	DescribeTable("does not take over a Job that the repair for another catalog has left without its ConfigMap", func(namespace string) {
+		job := failed(1, "community", "metadata")
+		repairing := v1alpha1.Attempt{Before: Look(bundleunpack.Check{}, subscription, job[0], job[1]).Plan.Before}
+		bystander := With(With(subscription, "namespace: olm, name: web", "name: other, namespace: "+namespace), "community", "certified, sourceNamespace: olm")
+		midway := func(subscriptions ...string) []string { return append(subscriptions, job[0], None("v1", "ConfigMap")) }
+
+		Expect(Look(bundleunpack.Check{}, midway(bystander, subscription)...)).To(BeNil())
+		Expect(LookAfter([]v1alpha1.Attempt{repairing}, bundleunpack.Check{}, midway(subscription, bystander)...)).To(BeRepairable())
+		Expect(Look(bundleunpack.Check{}, midway(subscription)...)).To(BeRepairable())
+	}, Entry("in its own namespace", "olm"), Entry("in another", "shop"))
 
 	It("has a plan of bounded length", func() {
 		var jobs [][]string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
 )
@@ -49,6 +50,27 @@ func (s *subscription) failedJobs(ctx context.Context, reader cluster.Reader, si
 		return all, err
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(f failedJob) bool { return !f.from(s.catalog()) }), err
+}
+
+// withoutStrays leaves out the Jobs that may be another Subscription's. One whose ConfigMap is gone, as in the middle of
+// a repair, shows no catalog. It stays if the Subscription's own attempt names it, or no other catalog is waited for.
+func (s *subscription) withoutStrays(ctx context.Context, reader cluster.Reader, failed []failedJob, attempts []v1alpha1.Attempt) ([]failedJob, error) {
+	stray := func(f failedJob) bool {
+		return f.configMap == nil && !slices.ContainsFunc(attempts, func(a v1alpha1.Attempt) bool { return slices.Contains(bundlesOf(a), f.bundle()) })
+	}
+	if !slices.ContainsFunc(failed, stray) {
+		return failed, nil
+	}
+	waiting, err := waitingSubscriptions(ctx, reader, "")
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(waiting, func(other *subscription) bool {
+		return other.catalog() != s.catalog() && other.catalog().Namespace == s.catalog().Namespace
+	}) {
+		return slices.DeleteFunc(slices.Clone(failed), stray), nil
+	}
+	return failed, nil
 }
 
 func (f failedJob) awaitedBy(waiting []*subscription) bool {
