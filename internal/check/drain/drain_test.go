@@ -17,7 +17,7 @@ func TestDrainBlocked(t *testing.T) {
 
 const (
 	node   = `{apiVersion: v1, kind: Node, metadata: {name: a}, spec: {unschedulable: true}}`
-	pod    = `{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: web}, spec: {nodeName: a}, status: {conditions: [{type: Ready, status: "True"}]}}`
+	pod    = `{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: web}, spec: {nodeName: a}, status: {phase: Unknown, conditions: [{type: Ready, status: "True"}]}}`
 	budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: shop, name: web, creationTimestamp: ` + JustNow + `},
  spec: {selector: {}, maxUnavailable: 1}, status: {expectedPods: 2, desiredHealthy: 1, currentHealthy: 1}}`
 )

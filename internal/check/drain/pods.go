@@ -70,7 +70,7 @@ func podsOnCordoned(ctx context.Context, reader cluster.Reader) (podsByNode, err
 	for _, n := range nodes {
 		all[n.Name] = nil
 	}
-	return all, all.read(ctx, reader, fields.Set{"status.phase": string(corev1.PodRunning)})
+	return all, all.read(ctx, reader, nil)
 }
 
 func (all podsByNode) read(ctx context.Context, reader cluster.Reader, selected fields.Set) error {
