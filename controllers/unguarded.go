@@ -31,7 +31,9 @@ type surrender struct {
 func (s surrender) Start(ctx context.Context) error {
 	var guardable bool
 	_ = wait.PollUntilContextCancel(ctx, minRelook, true, func(ctx context.Context) (known bool, err error) {
-		guardable, err = grant.Guardable(ctx, s.live)
+		if guardable, err = grant.Guardable(ctx, s.live); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Info("Cannot tell yet whether this cluster can confine the write rights", "cause", line(err.Error()))
+		}
 		return err == nil, nil
 	})
 	if guardable {

@@ -35,12 +35,12 @@ func (o Object) Content() (map[string]any, error) {
 	return decoded, nil
 }
 
-// lenient reads what Kubernetes' own decoder reads.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// Lenient reads what Kubernetes' own decoder reads.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Unmarshal decodes JSON as Kubernetes does: names are case-sensitive, and unknown ones are passed over.
 func Unmarshal(raw []byte, into any) error {
-	return json.Unmarshal(raw, into, lenient)
+	return json.Unmarshal(raw, into, Lenient)
 }
 
 // Parse decodes an object's metadata. The items of a built-in list do not say what they are, so they get listed.
@@ -73,8 +73,17 @@ func Decode[T any, P Typed[T]](object Object) (*T, error) {
 
 // Malformed names the field at which decoding an object failed. The decoder's own words would quote its value.
 func Malformed(ref Ref, cause error) error {
-	if semantic, ok := errors.AsType[*json.SemanticError](cause); ok {
-		return fmt.Errorf("%s is malformed: %s has a value of the wrong type", ref, strings.Join(slices.Collect(semantic.JSONPointer.Tokens()), "."))
+	if path, ok := WrongField(cause); ok {
+		return fmt.Errorf("%s is malformed: %s has a value of the wrong type", ref, strings.Join(path, "."))
 	}
 	return fmt.Errorf("%s is malformed: it is not valid JSON", ref)
+}
+
+// WrongField returns the path of the field whose value has the wrong type, if that is why decoding failed.
+func WrongField(cause error) (path []string, ok bool) {
+	semantic, ok := errors.AsType[*json.SemanticError](cause)
+	if !ok {
+		return nil, false
+	}
+	return slices.Collect(semantic.JSONPointer.Tokens()), true
 }

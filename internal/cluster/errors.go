@@ -36,6 +36,11 @@ func IsNamespaceGone(err error) bool {
 	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces"
 }
 
+// IsRejected reports whether admission or validation turned a write down.
+func IsRejected(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
+
 // Right is something that RBAC can allow.
 type Right struct {
 	Verb        string

@@ -127,7 +127,7 @@ func readList(body io.Reader, listed metav1.TypeMeta, visit func(Object) error) 
 		Metadata metav1.ListMeta `json:"metadata"`
 		Items    visitor         `json:"items"`
 	}{Items: visitor{listed: listed, visit: visit}}
-	if err := json.UnmarshalRead(body, &list, lenient); err != nil && list.Items.err == nil {
+	if err := json.UnmarshalRead(body, &list, Lenient); err != nil && list.Items.err == nil {
 		return metav1.ListMeta{}, fmt.Errorf("reading a list of %s: %w", listed.Kind, err)
 	}
 	return list.Metadata, list.Items.err

@@ -65,24 +65,24 @@ func (s *Shared) Offer(ctx context.Context, since func(scope Ref) time.Time) con
 // Once returns what read returns, or what it has returned to another look, so the result must not be changed.
 // The scope is the kind and the namespace that read lists. Together with T, it has to settle what read does.
 func Once[T any](ctx context.Context, scope Ref, read func() (T, error)) (T, error) {
-	o, offered := ctx.Value(offerKey{}).(*offer)
-	if !offered {
-		return read()
-	}
-	return share(o.Shared, scope, o.since(scope), read)
+	return share(ctx, scope, true, read)
 }
 
 // Lately is Once for a read that is too large to repeat at every change, and on which no repair rests.
 func Lately[T any](ctx context.Context, scope Ref, read func() (T, error)) (T, error) {
-	o, offered := ctx.Value(offerKey{}).(*offer)
+	return share(ctx, scope, false, read)
+}
+
+func share[T any](ctx context.Context, scope Ref, fresh bool, read func() (T, error)) (T, error) {
+	s, offered := ctx.Value(offerKey{}).(*offer)
 	if !offered {
 		return read()
 	}
-	return share(o.Shared, scope, time.Time{}, read)
-}
-
-func share[T any](s *Shared, scope Ref, since time.Time, read func() (T, error)) (T, error) {
-	last := entry[lastRead[T]](s, scope)
+	var since time.Time
+	if fresh {
+		since = s.since(scope)
+	}
+	last := entry[lastRead[T]](s.Shared, scope)
 	last.mutex.Lock() // Those who wait here for a read that began too early share the next.
 	defer last.mutex.Unlock()
 	if last.began.IsZero() || last.began.Before(since) || s.clock.Now().After(last.expires) {

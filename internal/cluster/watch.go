@@ -36,7 +36,7 @@ func (c *Client) Watch(ctx context.Context, query Query, options metav1.ListOpti
 		}
 		return nil, c.explain(err, resource, Right{Verb: "watch", Resource: resource.GroupResource(), Namespace: query.Namespace})
 	}
-	decoder := &eventDecoder{body, cancel, jsontext.NewDecoder(body, lenient), resource.typeMeta(), reduce}
+	decoder := &eventDecoder{body, cancel, jsontext.NewDecoder(body, Lenient), resource.typeMeta(), reduce}
 	return watch.NewStreamWatcher(decoder, decoder), nil
 }
 

@@ -129,7 +129,7 @@ func explainCRDWrite(err error) error {
 	switch {
 	case apierrors.IsConflict(err) || cluster.IsAbsent(err):
 		return ErrChanged
-	case rejected(err):
+	case cluster.IsRejected(err):
 		return refuse("the API server rejects the change to the CRD: %v", err)
 	default:
 		return err

@@ -72,11 +72,6 @@ func faulted(err error) bool {
 	return broken || errors.Is(err, io.ErrUnexpectedEOF) || cluster.IsNotInstalled(err) || statusCode(err) >= http.StatusInternalServerError
 }
 
-// rejected reports whether admission or validation turned a write down.
-func rejected(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
-}
-
 // statusCode returns the code with which the server answered, or 0 if err is not its answer.
 func statusCode(err error) int32 {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {

@@ -71,7 +71,7 @@ func (s *sweep) store(ctx context.Context, object cluster.Object, wary, first bo
 		return cluster.Object{}, failure{object.Ref(), err.Error()}
 	}
 	after, err := s.write(ctx, object, s.patch(object, "", entries), wary)
-	if !rejected(err) || !first || !s.route.hasStatus() {
+	if !cluster.IsRejected(err) || !first || !s.route.hasStatus() {
 		return after, err
 	}
 	return s.storeInTwo(ctx, object, entries, wary)

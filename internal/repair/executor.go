@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
@@ -84,13 +83,12 @@ func (e *Executor) write(ctx context.Context, object *cluster.Meta, request clus
 		request.Resource, request.Namespace, request.Name = resource, object.Namespace, object.Name
 		_, err = e.Client.Do(ctx, request)
 	}
-	rejections := []func(error) bool{apierrors.IsForbidden, apierrors.IsInvalid, apierrors.IsBadRequest, apierrors.IsRequestEntityTooLargeError}
 	switch {
 	case cluster.IsNamespaceGone(err):
 		return refused("its Namespace was removed by force, so nothing can write %s; create the Namespace again", object.Ref())
 	case apierrors.IsConflict(err) || cluster.IsAbsent(err):
 		return ErrOutdated
-	case slices.ContainsFunc(rejections, func(is func(error) bool) bool { return is(err) }):
+	case cluster.IsRejected(err):
 		return refused("the API server rejects the change to %s: %v", object.Ref(), err)
 	default:
 		return err

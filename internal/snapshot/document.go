@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -208,10 +207,6 @@ func parse(raw []byte, listed metav1.TypeMeta) (cluster.Object, error) {
 
 // malformed names the field that has the wrong type, but no key within it, which would be the file's content.
 func malformed(err error) error {
-	field := "metadata"
-	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		path := slices.Collect(semantic.JSONPointer.Tokens())
-		field = cmp.Or(strings.Join(path[:min(len(path), 2)], "."), field)
-	}
-	return fmt.Errorf("its %s has a value of the wrong type", field)
+	path, _ := cluster.WrongField(err)
+	return fmt.Errorf("its %s has a value of the wrong type", cmp.Or(strings.Join(path[:min(len(path), 2)], "."), "metadata"))
 }

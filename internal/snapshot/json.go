@@ -8,14 +8,12 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/unjam/unjam/internal/cluster"
 )
 
 var (
-	// lenient reads what Kubernetes' own decoder reads.
-	lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
 	errJSON = errors.New("it is not valid JSON")
 
 	indentedItem = regexp.MustCompile(`^,?\r?\n( {2,16}\{)`)
@@ -36,7 +34,7 @@ type jsonStream struct {
 
 func (f *file) readJSON(in io.Reader, looksLikeManifest bool) error {
 	s := &jsonStream{file: f, in: in, looksLikeManifest: looksLikeManifest}
-	s.decoder = jsontext.NewDecoder(s, lenient)
+	s.decoder = jsontext.NewDecoder(s, cluster.Lenient)
 	for {
 		s.at = place{document: s.at.document + 1}
 		err := s.readDocument()
@@ -178,7 +176,7 @@ func (s *jsonStream) skipTo(offset, few int, opening string, wanted func(head []
 			return false
 		}
 		if head, _ := rest.Peek(few); wanted(head) {
-			s.in, s.decoder = io.MultiReader(strings.NewReader(opening), rest), jsontext.NewDecoder(s, lenient)
+			s.in, s.decoder = io.MultiReader(strings.NewReader(opening), rest), jsontext.NewDecoder(s, cluster.Lenient)
 			return true
 		}
 	}

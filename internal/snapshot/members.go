@@ -4,12 +4,14 @@ import (
 	"bytes"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/unjam/unjam/internal/cluster"
 )
 
 // editMembers rebuilds a valid JSON object with the values that edit returns, and without those for which it returns
 // nil. Any other JSON value comes back as it is.
 func editMembers(raw []byte, edit func(name string, value []byte) []byte) []byte {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), cluster.Lenient)
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return raw
 	}
@@ -27,7 +29,7 @@ func editMembers(raw []byte, edit func(name string, value []byte) []byte) []byte
 
 // fieldOf returns the text of the scalar at a path in valid JSON, as a field selector sees it.
 func fieldOf(raw []byte, path []string) string {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), cluster.Lenient)
 	for _, name := range path {
 		if open, _ := decoder.ReadToken(); open.Kind() != '{' || !seekMember(decoder, name) {
 			return ""
