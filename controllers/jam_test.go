@@ -75,16 +75,20 @@ var _ = Describe("A Jam", func() {
 	It("is Repaired only once the deploy has succeeded, and leaves Events", func(ctx context.Context) {
 		createPolicy(ctx, "auto", rules(rule(v1alpha1.ModeAuto)))
 		awaitJam(repository, v1alpha1.ReasonRepairing, "has not seen that")
+		awaitEvent := func(regarding client.Object, reason string) {
+			GinkgoHelper()
+			Eventually(komega.ObjectList(&eventsv1.EventList{})).Should(HaveField("Items", ContainElement(
+				And(HaveField("Regarding.UID", regarding.GetUID()), HaveField("Reason", reason)),
+			)))
+		}
+		awaitEvent(repository, "RepairApplied")
 		restartOperator()
 		deploy(repository, kapp.ReconcileSucceeded)
 		jam := awaitJam(repository, v1alpha1.ReasonRepaired)
 		Expect(jam.Status.Attempts).To(ConsistOf(And(
 			HaveField("Result", v1alpha1.AttemptSucceeded), HaveField("Before", HaveKeyWithValue("spec.paused", "true")),
 		)))
-		Eventually(komega.ObjectList(&eventsv1.EventList{})).Should(HaveField("Items", ContainElements(
-			And(HaveField("Regarding.UID", jam.UID), HaveField("Reason", v1alpha1.ReasonRepaired)),
-			And(HaveField("Regarding.UID", repository.UID), HaveField("Reason", "RepairApplied")),
-		)))
+		awaitEvent(jam, v1alpha1.ReasonRepaired)
 	})
 
 	It("stays open where the symptom went but the deploy never worked", func(ctx context.Context) {

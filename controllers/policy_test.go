@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/testbed"
 	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
@@ -147,6 +148,10 @@ unjam_open_jams{check="LeftPaused",reason="Reported",severity="Blocking"} 1
 		jam := awaitJam(repository, v1alpha1.ReasonReported)
 		stopOperator()
 		restore := withdraw("unjam", "packaging.carvel.dev")
+		Eventually(func() error { // A watch that started before this would never be authorized again.
+			_, err := bed.Kubectl(ctx, "get", "packageinstalls", "-A", "--as", testbed.OperatorUser)
+			return err
+		}).Should(MatchError(ContainSubstring("cannot list")))
 		setPaused(ctx, repository, "alice", false)
 		blind := createPolicy(ctx, "other", rules(v1alpha1.Rule{Check: v1alpha1.LeftPaused, Match: &v1alpha1.Selector{Kinds: []v1alpha1.Glob{"PackageInstall"}}}))
 		startOperator()

@@ -290,7 +290,10 @@ var _ = Describe("A migration", func() {
 			DeferCleanup(func(ctx context.Context) { mergePatch(ctx, held, noHold) })
 			// With a small budget the sweep pauses after every few objects, and looks at the CRD each time.
 			executor.Budget = migrate.NewBudget(4 << 10)
-			wire.beforeWrite(20, func() { mergePatch(ctx, held, hold) })
+			wire.beforeWrite(20, func() {
+				mergePatch(ctx, held, hold)
+				time.Sleep(500 * time.Millisecond) // For the watch to deliver it, since the pauses take no time here.
+			})
 			Expect(runMigration(ctx)).To(stopWith(v1alpha1.ReasonHeld, held.GetName()))
 			Expect(inEtcd(ctx)).To(HaveKeyWithValue("v1", BeNumerically(">", 100)))
 			expectNotPruned(ctx)

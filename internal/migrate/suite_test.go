@@ -128,10 +128,13 @@ func beRefused(things ...string) types.GomegaMatcher {
 	return stopWith(v1alpha1.ReasonRefused, things...)
 }
 
-// hurriedClock jumps to the end of every wait.
+// hurriedClock jumps to the end of every wait, but lets the real server catch up with a CRD before a retry.
 type hurriedClock struct{ *clocktesting.FakeClock }
 
 func (c *hurriedClock) After(d time.Duration) <-chan time.Time {
+	if d < 5*time.Second {
+		time.Sleep(d / 4)
+	}
 	fired := c.FakeClock.After(d)
 	c.Step(d)
 	return fired

@@ -130,6 +130,9 @@ var _ = Describe("A stalled rollout", func() {
 		deployment, old := deploy(ctx, incident.Workload{Obstacle: incident.HostPort})
 		Eventually(komega.Update(old, func() { old.Finalizers = []string{finalizer} })).Should(Succeed())
 		Expect(bed.Client.Delete(ctx, old)).To(Succeed())
+		Eventually(stage.Pods).WithArguments(ctx, deployment).Should(ContainElement(And(
+			HaveField("Name", Not(Equal(old.Name))), HaveField("Status.Phase", corev1.PodRunning),
+		)), "its replacement has to get the port before the new pod asks for it")
 		Expect(stage.StallRollout(ctx, deployment, image(incident.NewImage))).To(Succeed())
 		bed.CreatePolicy(ctx, auto(check, name))
 

@@ -106,7 +106,7 @@ var _ = It("A dead conversion webhook is found behind a failed HelmRelease, and 
 	Eventually(failed, time.Minute).Should(Be(v1alpha1.ReasonRepaired))
 	Eventually(stale).Should(Be(v1alpha1.ReasonRepaired))
 	Eventually(webhook).Should(Be(v1alpha1.ReasonCleared))
-	Expect(fieldOf(release, "status", "history")()).To(ContainElement(And(
+	Eventually(fieldOf(release, "status", "history")).Should(ContainElement(And(
 		HaveKeyWithValue("chartVersion", "3.0.0"), HaveKeyWithValue("status", "deployed"), HaveKeyWithValue("version", BeEquivalentTo(4)),
 	)), "it took one retry")
 	Expect(fieldOf(crd, "spec", "versions")()).To(ConsistOf(HaveKeyWithValue("name", "v2")))

@@ -137,8 +137,11 @@ func enable(ctx context.Context, mode v1alpha1.Mode, checks ...v1alpha1.CheckNam
 }
 
 // writesTo polls what unjam has tried to write to some resources during the spec, rehearsals included.
+// Its own namespace is left out, where the ledger may still be catching up with the spec before.
 func writesTo(resources ...string) func() ([]testbed.Request, error) {
-	return bed.SpecWrites(testbed.OperatorUser, func(r testbed.Request) bool { return slices.Contains(resources, r.Resource) })
+	return bed.SpecWrites(testbed.OperatorUser, func(r testbed.Request) bool {
+		return r.Namespace != testbed.OperatorNamespace && slices.Contains(resources, r.Resource)
+	})
 }
 
 // expectOnly checks that the guard lets one patch pass, unless that is empty, and denies the others.

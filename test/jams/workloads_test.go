@@ -89,7 +89,9 @@ var _ = DescribeTable("RolloutStalled", func(ctx context.Context, kind string) {
 	expectNoJam(ctx, check, "NS")
 
 	workload(ctx, kind, kubelet.MissingImage, "")
-	kubectl(ctx, "delete pods --all") // A StatefulSet would wait for the unready one.
+	if kind == "StatefulSet" {
+		kubectl(ctx, "delete pods --all") // It would wait for the unready one.
+	}
 	jam := expectJam(ctx, check, "NS", kind+"s,pods,events", "the pod cannot pull the image "+kubelet.MissingImage)
 	Expect(jam.Status.Plan).To(BeNil())
 	kubectl(ctx, "delete "+kind+"/NS")

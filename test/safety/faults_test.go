@@ -136,11 +136,18 @@ var _ = DescribeTable("unjam repairs once through an API server that",
 		}
 		return r.URL.Path == "/apis"
 	}),
-	Entry("answers 429 to every third request, and to the repair's first", func() func(int64, http.ResponseWriter, *http.Request) bool {
-		var repairs atomic.Int64
+	Entry("answers 429 to every third request, and to the first rehearsal and the first repair", func() func(int64, http.ResponseWriter, *http.Request) bool {
+		var rehearsals, repairs atomic.Int64
 		return func(n int64, w http.ResponseWriter, r *http.Request) bool {
-			repair := isWrite(r) && strings.Contains(r.URL.Path, "/packageinstalls/")
-			if repair && repairs.Add(1) == 1 || !repair && n%3 == 0 {
+			// Counted with the rest, the rehearsal could fall on the third request of every look.
+			busy := n%3 == 0
+			switch onInstall := strings.Contains(r.URL.Path, "/packageinstalls/"); {
+			case onInstall && isWrite(r):
+				busy = repairs.Add(1) == 1
+			case onInstall && r.Method == http.MethodPatch:
+				busy = rehearsals.Add(1) == 1
+			}
+			if busy {
 				w.Header().Set("Retry-After", "0")
 				w.WriteHeader(http.StatusTooManyRequests)
 				return true

@@ -61,7 +61,7 @@ var _ = Describe("Custom", func() {
 
 		grant(ctx, "Custom/one")
 		expectDenied(ctx, "application/shop", two, unpause)
-		Expect(try(ctx, "application/shop", one)).To(Succeed())
+		Eventually(try).WithArguments(ctx, "application/shop", one).Should(Succeed())
 
 		grant(ctx, "Custom/one", "Custom/two", "argoproj.io")
 		for _, allowed := range []string{unpause, one, two} {

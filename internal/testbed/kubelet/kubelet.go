@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -135,9 +136,17 @@ func (k kubelet) onReadyNode(ctx context.Context, pod *corev1.Pod) (bool, error)
 	}), nil
 }
 
+// stopTime is how long containers take to stop, less up to a second that the timestamp drops. Were the pod's place free at
+// once, its replacement could overtake a pod that has been waiting for it.
+const stopTime = 2 * time.Second
+
 // finishDeletion gives the pod its final phase, and confirms that the containers have stopped. After that only a
 // finalizer keeps the pod.
 func (k kubelet) finishDeletion(ctx context.Context, pod *corev1.Pod) error {
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	if time.Since(pod.DeletionTimestamp.Add(-grace)) < stopTime {
+		return nil
+	}
 	if pod.Status.Phase != corev1.PodSucceeded {
 		pod.Status.Phase = corev1.PodSucceeded
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "PodCompleted"}}
@@ -145,7 +154,7 @@ func (k kubelet) finishDeletion(ctx context.Context, pod *corev1.Pod) error {
 			return err
 		}
 	}
-	if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace == 0 {
+	if grace == 0 {
 		return nil
 	}
 	return k.client.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})

@@ -36,7 +36,11 @@ func Own(csv *ClusterServiceVersion, deployment *appsv1.Deployment) {
 
 // Run keeps the status of every ClusterServiceVersion current until ctx ends. The CRDs must be installed.
 func Run(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) error {
-	cached, err := cluster.New(config, func(o *cluster.Options) { o.Scheme = scheme })
+	cached, err := cluster.New(config, func(o *cluster.Options) {
+		o.Scheme = scheme
+		// A CSV that has succeeded is not judged again, so what holds it back is read afresh.
+		o.Client.Cache = &client.CacheOptions{DisableFor: []client.Object{&OperatorCondition{}}}
+	})
 	if err != nil {
 		return err
 	}
