@@ -24,12 +24,8 @@ import (
 // patience is how long an attempt keeps trying against an API server that answers with errors.
 const patience = time.Hour
 
-// supervise follows the case's run, if it has one, and stops it once a brake applies. It reports whether it goes on.
-func (l *look) supervise(ctx context.Context) (running bool, err error) {
-	run := l.runner.active(l.Case)
-	if run == nil {
-		return false, nil
-	}
+// supervise follows the case's run, and stops it once a brake applies. It reports whether it goes on.
+func (l *look) supervise(ctx context.Context, run *run) (running bool, err error) {
 	if run.jam != l.name {
 		return false, l.stop(ctx, run, "stopped: the object was deleted")
 	}

@@ -48,19 +48,18 @@ func (l *look) run(ctx context.Context) error {
 	if !l.suspected && !l.anyOpen() && l.runner.active(l.Case) == nil {
 		return nil
 	}
-	if err := l.readTarget(ctx); err != nil {
-		return err
-	}
-	hadRun := l.runner.active(l.Case) != nil
-	if running, err := l.supervise(ctx); running || err != nil {
-		return err
-	}
-	if hadRun {
-		// The run may have written since the target was read, and must not be judged on what was there before.
-		l.reader, l.jam, l.name = cluster.NewMemo(l.live), nil, ""
-		if err := l.readTarget(ctx); err != nil {
+	if run := l.runner.active(l.Case); run != nil {
+		// Whether a run may go on is in the metadata, and a CRD can have megabytes besides.
+		if err := l.readTarget(ctx, l.live.GetMetadata); err != nil {
 			return err
 		}
+		if running, err := l.supervise(ctx, run); running || err != nil {
+			return err
+		}
+	}
+	// A run is judged only on what is read after its end.
+	if err := l.readTarget(ctx, l.reader.Get); err != nil {
+		return err
 	}
 
 	var err error
@@ -88,11 +87,12 @@ func (l *look) run(ctx context.Context) error {
 	return l.handle(ctx)
 }
 
-func (l *look) readTarget(ctx context.Context) (err error) {
+func (l *look) readTarget(ctx context.Context, get func(context.Context, cluster.Ref, string) (cluster.Object, error)) (err error) {
+	l.jam, l.name = nil, ""
 	if l.book, err = l.ledger.Read(ctx); err != nil {
 		return err
 	}
-	if l.target, err = l.reader.Get(ctx, l.Target, ""); cluster.IsAbsent(err) {
+	if l.target, err = get(ctx, l.Target, ""); cluster.IsAbsent(err) {
 		return nil
 	}
 	l.name = l.JamName(l.target.UID)

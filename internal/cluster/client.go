@@ -97,20 +97,29 @@ func metadataOnly(kind string) string {
 
 // Get implements Reader.
 func (c *Client) Get(ctx context.Context, ref Ref, version string) (Object, error) {
-	object, err := c.get(ctx, ref, version)
+	return c.getServed(ctx, ref, version, false)
+}
+
+// GetMetadata is Get for an answer that holds only the object's metadata.
+func (c *Client) GetMetadata(ctx context.Context, ref Ref, version string) (Object, error) {
+	return c.getServed(ctx, ref, version, true)
+}
+
+func (c *Client) getServed(ctx context.Context, ref Ref, version string, metadataOnly bool) (Object, error) {
+	object, err := c.get(ctx, ref, version, metadataOnly)
 	if stale, ok := err.(*NotInstalledError); ok && stale.Version != version { //nolint:errorlint // get does not wrap it.
 		// The remembered version is gone, and forgotten by now. Another may serve the object.
-		return c.get(ctx, ref, version)
+		return c.get(ctx, ref, version, metadataOnly)
 	}
 	return object, err
 }
 
-func (c *Client) get(ctx context.Context, ref Ref, version string) (Object, error) {
+func (c *Client) get(ctx context.Context, ref Ref, version string, metadataOnly bool) (Object, error) {
 	resource, err := c.Resolve(ctx, ref.Kind, version)
 	if err != nil {
 		return Object{}, err
 	}
-	raw, err := c.Do(ctx, Request{Verb: "get", Resource: resource, Namespace: ref.Namespace, Name: ref.Name})
+	raw, err := c.Do(ctx, Request{Verb: "get", Resource: resource, Namespace: ref.Namespace, Name: ref.Name, MetadataOnly: metadataOnly})
 	if err != nil {
 		return Object{}, err
 	}

@@ -26,9 +26,12 @@ var crds = cluster.Resource{
 // CRD is a whole CustomResourceDefinition. Its schemas stay JSON until they are needed, since decoded they take
 // twenty times the memory.
 type CRD struct {
-	cluster.Definition
+	*outline
 	raw []byte
 }
+
+// outline is a CRD without its JSON, which is all that a migration holds on to while it runs.
+type outline struct{ cluster.Definition }
 
 // DecodeCRD reads a CRD that was not part of a list.
 func DecodeCRD(object cluster.Object) (*CRD, error) {
@@ -36,7 +39,7 @@ func DecodeCRD(object cluster.Object) (*CRD, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &CRD{*definition, object.Raw}, nil
+	return &CRD{&outline{*definition}, object.Raw}, nil
 }
 
 // FindCRD reads a CRD, or returns nil if there is none.
@@ -49,7 +52,7 @@ func FindCRD(ctx context.Context, reader cluster.Reader, ref cluster.Ref) (*CRD,
 }
 
 // ServedVersions returns the versions that can be read and written, the storage version first if it is one of them.
-func (c *CRD) ServedVersions() []string {
+func (c *outline) ServedVersions() []string {
 	var served []string
 	for _, version := range c.Spec.Versions {
 		switch {
@@ -64,7 +67,7 @@ func (c *CRD) ServedVersions() []string {
 
 // SettledAt returns the time from which every write is stored in the storage version, or zero if the CRD does not show
 // when it last changed.
-func (c *CRD) SettledAt() time.Time {
+func (c *outline) SettledAt() time.Time {
 	changed := c.LastWriter().Time
 	if changed.IsZero() {
 		return time.Time{}
@@ -73,7 +76,7 @@ func (c *CRD) SettledAt() time.Time {
 }
 
 // resource says where a version is served. Discovery would say the same, but it trails a change of the CRD.
-func (c *CRD) resource(version string) cluster.Resource {
+func (c *outline) resource(version string) cluster.Resource {
 	resource := cluster.Resource{Kind: c.Spec.Names.Kind, Namespaced: c.Spec.Scope == apiextensionsv1.NamespaceScoped}
 	resource.Group, resource.Version, resource.Resource = c.Spec.Group, version, c.Spec.Names.Plural
 	return resource
@@ -89,7 +92,7 @@ func (m *Migrator) read(ctx context.Context, planned *cluster.Meta) (*CRD, error
 }
 
 // recheck returns the CRD's metadata as it is now, provided that its spec has not changed and the guard has no objection.
-func (m *Migrator) recheck(ctx context.Context, crd *CRD) (*cluster.Meta, error) {
+func (m *Migrator) recheck(ctx context.Context, crd *outline) (*cluster.Meta, error) {
 	object, err := m.get(ctx, cluster.Request{Resource: crds, Name: crd.Name, MetadataOnly: true})
 	if err := sameCRD(&crd.Meta, &object.Meta, err); err != nil {
 		return nil, err

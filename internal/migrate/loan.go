@@ -24,7 +24,7 @@ const LoanWarning = "unjam has added this version for a moment, to rescue object
 const ownsVersions = `{"f:spec":{"f:versions":{}}}`
 
 // BorrowedVersions returns the versions that a rescue has added to the CRD, and has yet to remove.
-func (c *CRD) BorrowedVersions() []string {
+func (c *outline) BorrowedVersions() []string {
 	var names []string
 	for _, version := range c.Spec.Versions {
 		if borrowed(version) {
@@ -158,7 +158,7 @@ func ownersOfVersions(crd *cluster.Meta) []metav1.ManagedFieldsEntry {
 func (m *Migrator) patchCRD(ctx context.Context, crd *CRD, fill func(current *cluster.Meta, patch *crdPatch) error) (*CRD, error) {
 	var answer []byte
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		current, err := m.recheck(ctx, crd)
+		current, err := m.recheck(ctx, crd.outline)
 		if err != nil {
 			return err
 		}

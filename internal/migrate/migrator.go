@@ -75,7 +75,7 @@ func (m *Migrator) route(ctx context.Context, planned *cluster.Meta) (*Route, er
 
 // settle waits until no write can land in an old version any more. Whatever time the CRD shows, and also if it shows
 // none, it last changed before it was read.
-func (m *Migrator) settle(ctx context.Context, crd *CRD) error {
+func (m *Migrator) settle(ctx context.Context, crd *outline) error {
 	wait := settleTime
 	if settled := crd.SettledAt(); !settled.IsZero() {
 		wait = min(wait, settled.Sub(m.Clock.Now()))

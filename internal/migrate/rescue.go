@@ -59,7 +59,7 @@ func (m *Migrator) Rescue(ctx context.Context, planned *CRD) error {
 		return err
 	}
 	// Borrowing leaves the storage version alone, so the wait can come first. That keeps the loan short.
-	if err := m.settle(ctx, crd); err != nil {
+	if err := m.settle(ctx, crd.outline); err != nil {
 		return err
 	}
 	if crd, err = m.borrowLost(ctx, crd); err == nil {

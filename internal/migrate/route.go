@@ -18,7 +18,7 @@ type Route struct {
 	// Risks are the versions whose objects have to be looked at before any is rewritten.
 	Risks []Risk
 
-	crd     *CRD
+	crd     *outline
 	storage shape
 }
 
@@ -39,7 +39,7 @@ func NewRoute(crd *CRD) (*Route, error) {
 var comparing sync.Mutex
 
 func newRoute(crd *CRD, from []string) (*Route, error) {
-	route := &Route{From: from, To: crd.StorageVersion(), crd: crd}
+	route := &Route{From: from, To: crd.StorageVersion(), crd: crd.outline}
 	comparing.Lock()
 	defer comparing.Unlock()
 	shapes, err := crd.shapes(slices.Concat(from, crd.ServedVersions(), []string{route.To}))

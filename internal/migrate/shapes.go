@@ -67,6 +67,12 @@ func newShape(schema jsontext.Value) (shape, error) {
 		if err != nil {
 			return shape{}, err
 		}
+		// A migration keeps its shape for as long as it runs, and half of the memory would be what pruning never reads.
+		trim := structural.Visitor{Structural: func(s *structural.Structural) bool {
+			s.Description, s.ValueValidation, s.ValidationExtensions = "", nil, structural.ValidationExtensions{}
+			return true
+		}}
+		trim.Visit(converted)
 		root = shape{Structural: *converted}
 	}
 	root.Type, root.XEmbeddedResource = "object", true
