@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/version"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -136,11 +138,16 @@ func (c *Cluster) startControlPlane(opts Options) error {
 			KubectlPath: c.binaries.Path("kubectl"),
 		},
 	}
-	c.onStop(c.env.Stop)
+	c.onStop(func() error { return utilerrors.FilterOut(c.env.Stop(), wasKilled) })
 	if _, err := c.env.Start(); err != nil {
 		return fmt.Errorf("starting the control plane (KUBEBUILDER_ATTACH_CONTROL_PLANE_OUTPUT=true shows its logs): %w", err)
 	}
 	return nil
+}
+
+// wasKilled reports whether envtest has ended a server that was slow to shut down, which says nothing about unjam.
+func wasKilled(err error) bool {
+	return strings.HasPrefix(err.Error(), "timeout waiting for process") && strings.HasSuffix(err.Error(), "to stop")
 }
 
 func (c *Cluster) connect() (err error) {
@@ -163,7 +170,7 @@ func (c *Cluster) connect() (err error) {
 // RestartAPIServer stops the API server and starts it again, with the same address, credentials and data.
 func (c *Cluster) RestartAPIServer() error {
 	apiServer := c.env.ControlPlane.APIServer
-	if err := apiServer.Stop(); err != nil {
+	if err := apiServer.Stop(); err != nil && !wasKilled(err) {
 		return fmt.Errorf("stopping the API server: %w", err)
 	}
 	return apiServer.Start()
