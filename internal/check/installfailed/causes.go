@@ -2,6 +2,7 @@ package installfailed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/unjam/unjam/internal/check/bundleunpack"
 	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/migrate"
 )
 
 // cause is one recognised cause, held against the cluster as it is now.
@@ -72,6 +74,9 @@ func examine(ctx context.Context, reader cluster.Reader, i *installer.Installer)
 		prove(fmt.Sprintf("the release drops %s of the CRD %s, which was listed as stored", stored.Version, stored.CRD),
 			"it no longer is", "it still is", func() (bool, error) {
 				crd, err := cluster.Find[cluster.Definition](ctx, reader, cluster.Ref{Kind: cluster.CRD, Name: stored.CRD})
+				if crd != nil && migrate.BeingRescued(&crd.Meta) {
+					return false, errors.New("a rescue has yet to give the CRD back")
+				}
 				return crd == nil || !slices.Contains(crd.Status.StoredVersions, stored.Version), err
 			})
 	}

@@ -38,15 +38,12 @@ func (Check) Info() check.Info {
 	}
 }
 
-// leftAlone reports whether a CRD is on its way out, or in the hands of a rescue, which migrates it too.
-func leftAlone(crd *cluster.Meta) bool {
-	return crd.DeletionTimestamp != nil || migrate.BeingRescued(crd)
-}
-
 // Suspects implements check.Check.
 func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 	if object.Ref().Kind == cluster.CRD {
-		return check.SuspectIf(object, func(crd *cluster.Definition) bool { return len(crd.StaleVersions()) > 0 && !leftAlone(&crd.Meta) })
+		return check.SuspectIf(object, func(crd *cluster.Definition) bool {
+			return len(crd.StaleVersions()) > 0 && crd.DeletionTimestamp == nil
+		})
 	}
 	witness, err := installer.Read(object)
 	if err != nil {
@@ -64,7 +61,7 @@ func (Check) Suspects(object cluster.Object) ([]cluster.Ref, error) {
 // Diagnose implements check.Check. It reads none of the CRD's objects: the migration does.
 func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.Suspect) (*check.Finding, error) {
 	crd, err := migrate.FindCRD(ctx, reader, suspect.Ref)
-	if crd == nil || leftAlone(&crd.Meta) {
+	if crd == nil || crd.DeletionTimestamp != nil {
 		return nil, err
 	}
 	installers, err := installer.Failing(ctx, reader, suspect.Witnesses)
@@ -74,7 +71,12 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	// An installer goes on showing its error until it retries, also once the version is no longer listed.
 	listed := func(version string) bool { return slices.Contains(crd.Status.StoredVersions, version) }
 	finding, err := diagnose(crd, waiters(installers, crd.Name, listed))
-	if finding != nil && len(finding.Plan.Steps) > 0 && crd.ConvertsByWebhook() {
+	switch {
+	case finding == nil:
+	case migrate.BeingRescued(&crd.Meta):
+		finding.Plan = repair.Refuse("a rescue has begun, which migrates the objects too; if it was interrupted, %s finishes it",
+			text.Command("unjam", "fix", "customresourcedefinition/"+crd.Name))
+	case len(finding.Plan.Steps) > 0 && crd.ConvertsByWebhook():
 		refuseWithoutWebhook(ctx, reader, crd, finding)
 	}
 	return finding, err

@@ -13,6 +13,7 @@ import (
 	. "github.com/unjam/unjam/internal/check/checktest"
 	"github.com/unjam/unjam/internal/check/installer"
 	"github.com/unjam/unjam/internal/check/storedversion"
+	"github.com/unjam/unjam/internal/migrate"
 )
 
 func TestStoredVersionStale(t *testing.T) {
@@ -52,6 +53,7 @@ var _ = Describe("A CRD", func() {
 		Entry("the storage version is dropped", skipped, stale, failingApp("v2")),
 		Entry("the only stored one is dropped", skipped, clean, failingApp("v2")),
 		Entry("it is on its way out", BeNil(), With(stale, "metadata: {", "metadata: {deletionTimestamp: "+LongAgo+", "), failingApp("v1")),
+		Entry("a rescue has begun", BeRefused("a rescue"), With(stale, "metadata: {", "metadata: {annotations: {"+migrate.RescueAnnotation+": '[]'}, ")),
 		Entry("the App names one that is not here", BeNil(), failingApp("v1"), With(clean, "widgets", "gadgets")),
 		Entry("a person has listed only the old version", latent, crd("v1")),
 		Entry("a person has listed a version that it lacks", BeRefused("lists v0"), crd("v0, v2")),
