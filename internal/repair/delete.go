@@ -79,8 +79,8 @@ func (s Delete) send(ctx context.Context, e *Executor, dryRun bool) error {
 	for _, object := range s.objects() {
 		body := deleteOptions(metav1.Preconditions{UID: &object.UID, ResourceVersion: &object.ResourceVersion}, dryRun)
 		err := e.write(ctx, object, cluster.Request{Verb: "delete", Body: body, DryRun: dryRun})
-		if errors.Is(err, ErrOutdated) && !dryRun && object.Kind == "Job" && e.isGone(ctx, object) {
-			continue // The garbage collector was quicker, once this step or an earlier one had removed its owner.
+		if errors.Is(err, ErrOutdated) && !dryRun && (object == s.Owner || object.Kind == "Job") && e.isGone(ctx, object) {
+			continue // Another namespace's repair was quicker, or the garbage collector once the Job's owner had gone.
 		}
 		if err != nil {
 			return err

@@ -58,9 +58,13 @@ func (e *Executor) Rehearse(ctx context.Context, plan Plan) error {
 // Run carries out a plan, reporting the progress of long steps. Its errors are those of Rehearse. After any but
 // a *Stop and ErrOutdated, a write may or may not have been made.
 func (e *Executor) Run(ctx context.Context, plan Plan, progress func(v1alpha1.Progress)) error {
-	for _, step := range plan.Steps {
-		if err := step.run(ctx, e, progress); err != nil {
-			return classify(err)
+	for done, step := range plan.Steps {
+		err := classify(step.run(ctx, e, progress))
+		if _, stopped := errors.AsType[*Stop](err); done > 0 && (stopped || errors.Is(err, ErrOutdated)) {
+			return fmt.Errorf("the repair ended after step %d of %d: %s", done, len(plan.Steps), err.Error()) // It has cost its attempt.
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
