@@ -117,13 +117,24 @@ type Outcome struct {
 	// Result is AttemptSucceeded, AttemptFailed, or AttemptVerifying while it is too early to say.
 	Result  v1alpha1.AttemptResult
 	Message string
+	// HandedOn says that nothing more will show until another check's repair has been made.
+	HandedOn bool
 }
 
 // Worked is the outcome of a repair that was seen to work. The message says who has yet to retry.
-func Worked(message string) Outcome { return Outcome{v1alpha1.AttemptSucceeded, message} }
+func Worked(message string) Outcome {
+	return Outcome{Result: v1alpha1.AttemptSucceeded, Message: message}
+}
 
 // NotYet is the outcome of a repair that may still work. The message says what is missing.
-func NotYet(message string) Outcome { return Outcome{v1alpha1.AttemptVerifying, message} }
+func NotYet(message string) Outcome {
+	return Outcome{Result: v1alpha1.AttemptVerifying, Message: message}
+}
+
+// HandedOn is NotYet for a repair that has done its part. Whoever repairs one jam at a time must not wait for more.
+func HandedOn(message string) Outcome {
+	return Outcome{Result: v1alpha1.AttemptVerifying, Message: message, HandedOn: true}
+}
 
 // Failed is the outcome of a repair that can no longer work.
-func Failed(message string) Outcome { return Outcome{v1alpha1.AttemptFailed, message} }
+func Failed(message string) Outcome { return Outcome{Result: v1alpha1.AttemptFailed, Message: message} }

@@ -82,6 +82,9 @@ func (f *fixer) verify(ctx context.Context, jam scan.Jam, attempt v1alpha1.Attem
 		if err != nil {
 			latest = check.NotYet("cannot tell: " + err.Error())
 		}
+		if latest.HandedOn {
+			latest = check.Worked(latest.Message)
+		}
 		if latest.Result == v1alpha1.AttemptVerifying && latest != outcome {
 			f.progress.indented().say("Waiting: %s.", latest.Message)
 		}

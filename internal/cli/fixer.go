@@ -33,7 +33,7 @@ type repairOptions struct {
 
 func (o *repairOptions) addFlags(command *cobra.Command) {
 	command.Flags().BoolVarP(&o.yes, "yes", "y", false, "repair without asking")
-	command.Flags().DurationVar(&o.timeout, "timeout", 0, "how long to wait to see a repair work\n(default: up to 15m, by check)")
+	command.Flags().DurationVar(&o.timeout, "timeout", 0, "how long to wait to see a repair work\n(default: up to 30m, by check)")
 }
 
 // fixer takes a person through repairs, one jam at a time.

@@ -10,9 +10,12 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unjam/unjam/api/v1alpha1"
+	"github.com/unjam/unjam/internal/cluster"
+	"github.com/unjam/unjam/internal/repair"
 	. "github.com/unjam/unjam/internal/testbed/suite"
 )
 
@@ -191,6 +194,27 @@ var _ = Describe("A failed unpack Job", func() {
 		enable(ctx, v1alpha1.ModeAuto, v1alpha1.BundleUnpackFailed)
 		Eventually(exists(failed)).Should(BeFalse())
 		Expect(exists(job)()).To(BeFalse())
+	})
+
+	It("is followed by that InstallPlan in one run of fix", func(ctx context.Context) {
+		failed := planUpgrade(ctx, subscription, unpackFailure)
+		out, err := unjam(ctx, "fix", "--yes", "--timeout=1s", "-n", namespace)
+		Expect(err).To(HaveOccurred(), "no OLM is here to make a new plan")
+		Expect(out).To(ContainSubstring("Resolved 1 of 2"))
+		Expect(exists(failed)()).To(BeFalse())
+	})
+
+	It("costs its attempt where a later step of the plan is stopped", func(ctx context.Context) {
+		other, _ := unpack(ctx, "registry.example/other-bundle:v1")
+		step := func(o object) repair.Step {
+			return repair.Delete{Object: Must(cluster.Parse(Must(o.MarshalJSON()), metav1.TypeMeta{})).Meta}
+		}
+		Expect(bed.Client.Get(ctx, client.ObjectKeyFromObject(job), job)).To(Succeed())
+		plan := repair.Plan{Steps: []repair.Step{step(job), step(other)}}
+		change(ctx, other.DeepCopy(), "metadata: {labels: {written: since}}")
+		executor := repair.Executor{Client: Must(cluster.New(bed.Config))}
+		Expect(executor.Run(ctx, plan, nil)).To(And(MatchError(ContainSubstring("after step 1 of 2")), Not(MatchError(repair.ErrOutdated))))
+		Expect(exists(other)()).To(BeTrue())
 	})
 
 	It("is, with its ConfigMap and a failed InstallPlan, all that unjam's token can delete", func(ctx context.Context) {

@@ -73,22 +73,29 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	if i < 0 {
 		return nil, err
 	}
-	failed, err := waiting[i].failedJobs(ctx, reader, waiting)
+	s := waiting[i]
+	all, err := failedJobs(ctx, reader, s.catalog().Namespace)
 	if err != nil {
 		return nil, err
 	}
-	if failed, err = waiting[i].withoutStrays(ctx, reader, failed, suspect.Attempts); len(failed) == 0 {
-		return nil, err
+	failed := s.ownJobs(all, suspect.Attempts)
+	guessed := len(failed) == 0
+	if guessed {
+		if failed, err = s.unclaimedJobs(ctx, reader, all, waiting); len(failed) == 0 {
+			return nil, err
+		}
 	}
 	finding := describe(failed)
-	finding.Target, finding.Severity = waiting[i].Meta, v1alpha1.Blocking
-	finding.Summary = fmt.Sprintf("OLM could not unpack a bundle of %s, and installs nothing in this namespace while the failed Job is there", waiting[i].catalog())
-	finding.Plan.Before[installedBefore] = waiting[i].Status.InstalledCSV
-	if !failed[0].from(waiting[i].catalog()) {
-		finding.Plan.Consent, finding.Plan.Caution = repair.ByPerson, "these Jobs are of another catalog, so the Subscription may not be waiting for them"
+	finding.Target, finding.Severity = s.Meta, v1alpha1.Blocking
+	finding.Summary = fmt.Sprintf("OLM could not unpack a bundle of %s, and installs nothing in this namespace while the failed Job is there", s.catalog())
+	finding.Plan.Before[installedBefore] = s.Status.InstalledCSV
+	if lead := s.lead(waiting); lead != s {
+		finding.Plan = repair.Refuse("%s waits for the same Jobs, and the repair is made for that one", lead.Ref())
+	} else if guessed {
+		finding.Plan.Consent, finding.Plan.Caution = repair.ByPerson, "nothing shows that these Jobs are of its catalog, so it may not be waiting for them"
 	}
-	for _, s := range waiting {
-		finding.Blocks = append(finding.Blocks, s.Reference())
+	for _, sibling := range waiting {
+		finding.Blocks = append(finding.Blocks, sibling.Reference())
 	}
 	return finding, nil
 }
@@ -158,6 +165,8 @@ func (Check) Verify(ctx context.Context, reader cluster.Reader, target cluster.O
 	for _, j := range jobs {
 		switch {
 		case !slices.Contains(bundles, j.bundle()):
+		case j.failure() != nil && j.CreationTimestamp.Before(new(attempt.Time.Rfc3339Copy())):
+			return check.Failed(fmt.Sprintf("the repair has not removed %s", j.Ref())), nil
 		case j.failure() != nil:
 			return check.Failed(fmt.Sprintf("%s has failed again, with the reason %s: make sure that nodes can pull %s", j.Ref(), j.failure().Reason, j.image())), nil
 		case j.ended(batchv1.JobComplete) != nil:
@@ -183,7 +192,7 @@ func stillWaiting(target cluster.Object) (check.Outcome, error) {
 	}
 	// Older releases of OLM unpack as part of an InstallPlan, which then fails for good.
 	if state.Failure.Stopped {
-		return check.NotYet(fmt.Sprintf("the failed %s has to go too, which is the repair of %s", state.Worker, v1alpha1.InstallFailed)), nil
+		return check.HandedOn(fmt.Sprintf("the failed %s has to go too, which is the repair of %s", state.Worker, v1alpha1.InstallFailed)), nil
 	}
 	return check.NotYet("OLM has yet to unpack the bundle"), nil
 }

@@ -1,12 +1,15 @@
 package bundleunpack_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unjam/unjam/api/v1alpha1"
 	"github.com/unjam/unjam/internal/check/bundleunpack"
@@ -56,9 +59,32 @@ var _ = Describe("A Subscription that waits for a bundle", func() {
 		midway := func(subscriptions ...string) []string { return append(subscriptions, job[0], None("v1", "ConfigMap")) }
 
 		Expect(Look(bundleunpack.Check{}, midway(bystander, subscription)...)).To(BeNil())
-		Expect(LookAfter([]v1alpha1.Attempt{repairing}, bundleunpack.Check{}, midway(subscription, bystander)...)).To(BeRepairable())
-		Expect(Look(bundleunpack.Check{}, midway(subscription)...)).To(BeRepairable())
+		Expect(LookAfter([]v1alpha1.Attempt{repairing}, bundleunpack.Check{}, midway(subscription, bystander)...)).To(
+			And(BeRepairable(), HaveField("Plan.Consent", repair.AnyRule)))
+		Expect(Look(bundleunpack.Check{}, midway(subscription)...)).To(And(BeRepairable(), HaveField("Plan.Consent", repair.ByPerson)))
 	}, Entry("in its own namespace", "olm"), Entry("in another", "shop"))
+
+	It("guesses at no Job that another namespace waits for, whatever becomes of its ConfigMap", func() {
+		elsewhere := With(With(subscription, "namespace: olm", "namespace: shop"), "community", "certified, sourceNamespace: olm")
+		theirs, nobodys := failed(1, "certified", "metadata"), failed(2, "mirror", "metadata")
+		for _, left := range [][]string{theirs, theirs[:1]} {
+			Expect(steps([]string{elsewhere}, left, nobodys)).To(ConsistOf(HaveField("Object.Name", HaveSuffix("2"))))
+		}
+	})
+
+	It("leaves the repair to the first sibling on its catalog", func() {
+		first, job := With(subscription, "name: web", "name: api"), failed(1, "community", "metadata")
+		Expect(Look(bundleunpack.Check{}, subscription, first, job[0], job[1])).To(BeRefused("olm/api"))
+		Expect(Look(bundleunpack.Check{}, first, subscription, job[0], job[1])).To(BeRepairable())
+	})
+
+	DescribeTable("tells a Job that the repair left from one that failed again", func(ctx context.Context, created, want string) {
+		job := failed(1, "community", "metadata")
+		attempt := v1alpha1.Attempt{Time: metav1.NewTime(Now.Add(-time.Minute)), Before: Look(bundleunpack.Check{}, subscription, job[0], job[1]).Plan.Before}
+		dump := Dump(With(job[0], "metadata: {", "metadata: {creationTimestamp: "+created+", "))
+		Expect(bundleunpack.Check{}.Verify(ctx, dump, Parse(subscription), attempt)).To(
+			And(HaveField("Result", v1alpha1.AttemptFailed), HaveField("Message", ContainSubstring(want))))
+	}, Entry("left", LongAgo, "has not removed"), Entry("failed again", JustNow, "has failed again"))
 
 	It("has a plan of bounded length", func() {
 		var jobs [][]string

@@ -98,8 +98,8 @@ func (f failedJob) emptyConfigMap() *cluster.Meta {
 	return f.configMap
 }
 
-// from reports whether the bundle may be from a catalog in the Job's namespace. Only the ConfigMap says.
-func (f failedJob) from(catalog cluster.Ref) bool {
+// mayBeFrom reports whether the bundle may be from a catalog in the Job's namespace. Only the ConfigMap says.
+func (f failedJob) mayBeFrom(catalog cluster.Ref) bool {
 	if f.configMap == nil {
 		return f.Namespace == catalog.Namespace
 	}

@@ -42,39 +42,45 @@ func (s *subscription) catalog() cluster.Ref {
 	return cluster.Ref{Kind: catalogSource, Namespace: cmp.Or(s.Spec.SourceNamespace, s.Namespace), Name: s.Spec.Source}
 }
 
-// failedJobs returns those of the Subscription's catalog. A bundle's ConfigMap names only the first catalog to have had
-// it, and the bundle may be a dependency's, so where no sibling's catalog has a failed Job either, any beside it counts.
-func (s *subscription) failedJobs(ctx context.Context, reader cluster.Reader, siblings []*subscription) ([]failedJob, error) {
-	all, err := failedJobs(ctx, reader, s.catalog().Namespace)
-	if !slices.ContainsFunc(all, func(f failedJob) bool { return f.awaitedBy(siblings) }) {
-		return all, err
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(f failedJob) bool { return !f.from(s.catalog()) }), err
+// ownJobs returns the failed Jobs of the Subscription's catalog. One whose ConfigMap is gone, as in the middle of a repair,
+// shows no catalog, and counts only if the Subscription's own attempt names it.
+func (s *subscription) ownJobs(failed []failedJob, attempts []v1alpha1.Attempt) []failedJob {
+	return slices.DeleteFunc(slices.Clone(failed), func(f failedJob) bool {
+		if f.configMap != nil {
+			return !f.mayBeFrom(s.catalog())
+		}
+		return !slices.ContainsFunc(attempts, func(a v1alpha1.Attempt) bool { return slices.Contains(bundlesOf(a), f.bundle()) })
+	})
 }
 
-// withoutStrays leaves out the Jobs that may be another Subscription's. One whose ConfigMap is gone, as in the middle of
-// a repair, shows no catalog. It stays if the Subscription's own attempt names it, or no other catalog is waited for.
-func (s *subscription) withoutStrays(ctx context.Context, reader cluster.Reader, failed []failedJob, attempts []v1alpha1.Attempt) ([]failedJob, error) {
-	stray := func(f failedJob) bool {
-		return f.configMap == nil && !slices.ContainsFunc(attempts, func(a v1alpha1.Attempt) bool { return slices.Contains(bundlesOf(a), f.bundle()) })
-	}
-	if !slices.ContainsFunc(failed, stray) {
-		return failed, nil
+// unclaimedJobs returns the failed Jobs that nobody waits for by another catalog, unless a sibling's own explain the
+// failure. A bundle's ConfigMap names only the first catalog to have had it, and the bundle may be a dependency's.
+func (s *subscription) unclaimedJobs(ctx context.Context, reader cluster.Reader, failed []failedJob, siblings []*subscription) ([]failedJob, error) {
+	if len(failed) == 0 || slices.ContainsFunc(failed, func(f failedJob) bool { return f.configMap != nil && f.awaitedBy(siblings) }) {
+		return nil, nil
 	}
 	waiting, err := waitingSubscriptions(ctx, reader, "")
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(waiting, func(other *subscription) bool {
-		return other.catalog() != s.catalog() && other.catalog().Namespace == s.catalog().Namespace
-	}) {
-		return slices.DeleteFunc(slices.Clone(failed), stray), nil
+	others := slices.DeleteFunc(slices.Clone(waiting), func(other *subscription) bool { return other.catalog() == s.catalog() })
+	return slices.DeleteFunc(slices.Clone(failed), func(f failedJob) bool { return f.awaitedBy(others) }), nil
+}
+
+// lead returns the first by name of the siblings on the Subscription's catalog. They wait for the same Jobs, and only one
+// has the repair, or each would spend attempts of its own on it.
+func (s *subscription) lead(siblings []*subscription) *subscription {
+	lead := s
+	for _, sibling := range siblings {
+		if sibling.catalog() == s.catalog() && sibling.Name < lead.Name {
+			lead = sibling
+		}
 	}
-	return failed, nil
+	return lead
 }
 
 func (f failedJob) awaitedBy(waiting []*subscription) bool {
-	return slices.ContainsFunc(waiting, func(s *subscription) bool { return f.from(s.catalog()) })
+	return slices.ContainsFunc(waiting, func(s *subscription) bool { return f.mayBeFrom(s.catalog()) })
 }
 
 // waitingSubscriptions returns those that wait in a namespace, or in all if that is empty.

@@ -143,6 +143,8 @@ var _ = Describe("An installer", func() {
 		Entry("the source has not been looked at", BeRefused("source"), With(application, "path: web", "path: shop")),
 
 		Entry("an InstallPlan's cause is gone", And(retried, HaveField("Target.Kind", "Subscription")), subscription, failedPlan, oldCSV),
+		Entry("a later Subscription shares it", retried, subscription, With(subscription, "name: web", "name: worker"), failedPlan, oldCSV),
+		Entry("an earlier one does", BeRefused("shop/api"), subscription, With(subscription, "name: web", "name: api"), failedPlan, oldCSV),
 		Entry("it has already made the CSV", BeRefused("never deletes"), subscription, failedPlan, csv("web.v2", "phase: Pending")),
 		Entry("OLM would not replace it", BeRefused("UpgradePending"), With(subscription, "UpgradePending", "AtLatestKnown"), failedPlan, oldCSV),
 		Entry("its Subscription has moved on", healthy, With(subscription, "{name: web}", "{name: later}"), failedPlan),

@@ -101,15 +101,21 @@ func (s *subscription) plan(ctx context.Context, reader cluster.Reader, _ *insta
 	if err != nil {
 		return repair.Plan{}, err
 	}
+	// Only one of those that share the plan has the repair, or each would spend attempts of its own on it.
+	lead := s.Ref()
 	for _, sibling := range siblings {
 		if sibling.installPlan() != failed.Ref() {
 			continue
 		}
+		lead.Name = min(lead.Name, sibling.Name)
 		if objection, err := sibling.objection(ctx, reader); err != nil {
 			return repair.Plan{}, err
 		} else if objection != "" {
 			return repair.Refuse("the cause is gone, but %s", objection), nil
 		}
+	}
+	if lead != s.Ref() {
+		return repair.Refuse("%s has the same InstallPlan, and the repair is made for that one", lead), nil
 	}
 	return repair.Plan{
 		Steps: []repair.Step{repair.Delete{
