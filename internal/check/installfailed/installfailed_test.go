@@ -11,6 +11,7 @@ import (
 	"github.com/unjam/unjam/internal/check"
 	. "github.com/unjam/unjam/internal/check/checktest"
 	"github.com/unjam/unjam/internal/check/installfailed"
+	"github.com/unjam/unjam/internal/migrate"
 	"github.com/unjam/unjam/internal/repair"
 )
 
@@ -177,4 +178,9 @@ var _ = Describe("An installer", func() {
 	It("keeps its plan through a refresh by Argo CD", func() {
 		Expect(look(nil, With(application, "generation: 2", "generation: 3")).Plan.Digest()).To(Equal(look(nil, application).Plan.Digest()))
 	})
+})
+
+var _ = It("An installer is not retried while a rescue has the CRD that it failed on", func() {
+	rescued := With(crd, "metadata: {", "metadata: {annotations: {"+migrate.RescueAnnotation+": '[]'}, ")
+	Expect(Look(installfailed.Check{}, exhausted(gone), rescued)).To(BeRefused("a rescue"))
 })
