@@ -155,7 +155,7 @@ var _ = Describe("A rescue", func() {
 		crd := currentCRD(ctx)
 		crd.Spec.Versions = []version{storing(served("v1", sized)), served("v2", sized)}
 		Expect(bed.Client.Update(ctx, crd)).To(Succeed())
-		Expect(diagnose(ctx, storedversion.Check{})).To(BeNil(), "the rescue has the CRD in hand")
+		Expect(diagnose(ctx, storedversion.Check{})).To(HaveField("Plan", And(HaveField("Steps", BeEmpty()), HaveField("Refusal", ContainSubstring("a rescue has begun")))))
 
 		Expect(carryOut(ctx, plan(ctx))).To(Succeed())
 		expectAsBefore(ctx, crd)
