@@ -206,13 +206,14 @@ var _ = Describe("A failed unpack Job", func() {
 
 	It("costs its attempt where a later step of the plan is stopped", func(ctx context.Context) {
 		other, _ := unpack(ctx, "registry.example/other-bundle:v1")
+		passDeadline(ctx, other) // The guard lets unjam delete failed Jobs only.
 		step := func(o object) repair.Step {
 			return repair.Delete{Object: Must(cluster.Parse(Must(o.MarshalJSON()), metav1.TypeMeta{})).Meta}
 		}
 		Expect(bed.Client.Get(ctx, client.ObjectKeyFromObject(job), job)).To(Succeed())
 		plan := repair.Plan{Steps: []repair.Step{step(job), step(other)}}
 		change(ctx, other.DeepCopy(), "metadata: {labels: {written: since}}")
-		executor := repair.Executor{Client: Must(cluster.New(bed.Config))}
+		executor := repair.Executor{Client: Must(cluster.New(Must(bed.OperatorIdentity(ctx)).Config))}
 		Expect(executor.Run(ctx, plan, nil)).To(And(MatchError(ContainSubstring("after step 1 of 2")), Not(MatchError(repair.ErrOutdated))))
 		Expect(exists(other)()).To(BeTrue())
 	})

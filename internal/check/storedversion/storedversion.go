@@ -75,7 +75,7 @@ func (Check) Diagnose(ctx context.Context, reader cluster.Reader, suspect check.
 	case finding == nil:
 	case migrate.BeingRescued(&crd.Meta):
 		finding.Plan = repair.Refuse("a rescue has begun, which migrates the objects too; if it was interrupted, %s finishes it",
-			text.Command("unjam", "fix", "customresourcedefinition/"+crd.Name))
+			repair.Rescue{CRD: crd}.Show().Command)
 	case len(finding.Plan.Steps) > 0 && crd.ConvertsByWebhook():
 		refuseWithoutWebhook(ctx, reader, crd, finding)
 	}
